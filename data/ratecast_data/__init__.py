@@ -1,0 +1,1 @@
+"""What central banks publish, turned into model inputs and labels."""

@@ -1,0 +1,1 @@
+"""Checkpoints turned into bundles, and the engines that run a bundle."""

@@ -1,0 +1,1 @@
+"""The gated causal long convolution: reference, matmul FFT and Triton."""

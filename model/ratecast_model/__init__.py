@@ -1,0 +1,1 @@
+"""The Hyena network, how it is trained, and its Longformer peer."""

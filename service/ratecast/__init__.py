@@ -1,0 +1,1 @@
+"""Calibrated rate nowcasts from central-bank text."""

@@ -1,0 +1,1 @@
+"""Evidence: out-of-time evaluation against baselines."""
