@@ -1,0 +1,15 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    if "RATECAST_DATA" not in os.environ:
+        pytest.skip("RATECAST_DATA does not name a corpus folder")
+    return Path(os.environ["RATECAST_DATA"])
