@@ -1,0 +1,70 @@
+"""Daily rates, and the 48-month history that was known on a given day."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ratecast_data.errors import InputError
+from ratecast_data.names import HISTORY_MONTHS
+
+TREND_MONTHS = (1, 3, 6, 12)
+_TREND_STARTS = -1 - np.array(TREND_MONTHS)
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Rates in percent, by ascending day."""
+
+    days: NDArray[np.datetime64]
+    values: NDArray[np.float64]
+
+    def before(self, cutoff: date) -> Self:
+        stop = self.days.searchsorted(np.datetime64(cutoff))
+        return type(self)(self.days[:stop], self.values[:stop])
+
+    def on(self, day: date) -> float | None:
+        """The last fixing on or before `day`; None if the series does not span that day."""
+        when = np.datetime64(day)
+        if not len(self.days) or not self.days[0] <= when <= self.days[-1]:
+            return None
+        return float(self.values[self.days.searchsorted(when, side="right") - 1])
+
+
+@dataclass(frozen=True)
+class DailyRates:
+    effective: Series
+    """The overnight rate. For the ECB: the euro short-term rate, and before it EONIA less 8.5 bp."""
+    policy: Series
+    """The top of the FOMC's target, or the ECB's main refinancing rate."""
+    deposit: Series | None = None
+    """The ECB's deposit rate."""
+
+    def before(self, cutoff: date) -> Self:
+        deposit = self.deposit and self.deposit.before(cutoff)
+        return type(self)(self.effective.before(cutoff), self.policy.before(cutoff), deposit)
+
+
+def monthly_history(rates: Series, released: date) -> NDArray[np.float64]:
+    """The means of the 48 complete months before `released`, oldest first."""
+    months = np.datetime64(released, "M") + np.arange(-HISTORY_MONTHS, 1)
+    edges = rates.days.searchsorted(months.astype("datetime64[D]"))
+    counts = np.diff(edges)
+    if not counts.all():
+        missing = months[:-1][counts == 0]
+        others = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
+        raise InputError(
+            "rate_history",
+            f"has no rate for {missing[0]}{others} of the {HISTORY_MONTHS} months before the "
+            f"release, {months[0]} to {months[-2]}",
+        )
+    means: NDArray[np.float64] = np.add.reduceat(rates.values[: edges[-1]], edges[:-1]) / counts
+    return means
+
+
+def trends(history: NDArray[np.float64]) -> NDArray[np.float64]:
+    """tanh(2 * change) over the last 1, 3, 6 and 12 months."""
+    squashed: NDArray[np.float64] = np.tanh(2 * (history[-1] - history[_TREND_STARTS]))
+    return squashed
