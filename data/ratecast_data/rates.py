@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from ratecast_data.errors import InputError
 from ratecast_data.names import HISTORY_MONTHS
 
+# The ECB's policy rate is its deposit rate from this day, and its main refinancing rate before.
+DEPOSIT_RATE_FROM = date(2014, 6, 1)
+
 TREND_MONTHS = (1, 3, 6, 12)
 _TREND_STARTS = -1 - np.array(TREND_MONTHS)
 
@@ -36,7 +39,7 @@ class Series:
 @dataclass(frozen=True)
 class DailyRates:
     effective: Series
-    """The overnight rate. For the ECB: the euro short-term rate, and before it EONIA less 8.5 bp."""
+    """The overnight rate. For the ECB: the euro short-term rate, or else EONIA less 8.5 bp."""
     policy: Series
     """The top of the FOMC's target, or the ECB's main refinancing rate."""
     deposit: Series | None = None

@@ -1,0 +1,183 @@
+"""From a request to model inputs: the one path for training, evaluation and serving."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ratecast_data.decision import Decision, read_decision
+from ratecast_data.errors import InputError
+from ratecast_data.identify import dateline, identify_bank, identify_kind
+from ratecast_data.names import ANNOUNCING_KINDS, BANKS, HISTORY_MONTHS, KINDS, Bank, Kind
+from ratecast_data.rates import Series, monthly_history
+from ratecast_data.text import clean
+
+# In percent. The federal funds rate peaked at 22, and the euro rate bottomed at -0.6.
+_LOWEST_RATE, _HIGHEST_RATE = -5.0, 30.0
+_WIDEST_GAP = 2.0  # between the level in the text and the last monthly rate
+_FRACTIONS_BELOW = 0.07  # neither bank's rate has stayed this near zero for four years
+
+_LETTER = re.compile(r"[^\W\d_]")
+_EPOCH = date(1970, 1, 1).toordinal()
+
+
+@dataclass(frozen=True)
+class Notice:
+    code: str
+    message: str
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    text: str
+    bank: Bank
+    kind: Kind
+    released: date | None
+    history: NDArray[np.float64]
+    """The 48 monthly means before the release, oldest first, in percent."""
+    history_through: str | None
+    """The last of those months, as in 2024-08."""
+    decision: Decision | None
+    """None for minutes and speeches."""
+    warnings: tuple[Notice, ...]
+
+
+_UNKNOWN_DECISION = Notice(
+    "decision_unknown",
+    "No rate decision could be read from the text, so the answer rests on the network and the "
+    "rate history.",
+)
+_OTHER_DATELINE = Notice("dateline_differs", "The text's own dateline differs from released.")
+_FRACTIONS = Notice(
+    "history_near_zero", "Every rate is almost zero. Rates are in percent: 5.33, not 0.0533."
+)
+
+
+def read_inputs(
+    statement: str,
+    rate_history: Sequence[float] | Sequence[tuple[date, float]] | NDArray[Any],
+    *,
+    bank: Bank | None = None,
+    kind: Kind | None = None,
+    released: date | None = None,
+    previous_rate: float | None = None,
+) -> Reading:
+    """Raises InputError, which names the field and never quotes the text."""
+    text = _text(statement)
+    for field, value, allowed in (("bank", bank, BANKS), ("kind", kind, KINDS)):
+        if value is not None and not (isinstance(value, str) and value in allowed):
+            raise InputError(field, f"must be one of {', '.join(allowed)}")
+    if released is not None:
+        released = _day("released", released)
+    if previous_rate is not None:
+        previous_rate = float(_percentages("previous_rate", [previous_rate])[0])
+
+    bank = bank or identify_bank(text)
+    kind = kind or identify_kind(text, bank)
+    own_date = dateline(text, kind)
+    released = released or own_date
+    history = _history(rate_history, released)
+    decision = None
+    if kind in ANNOUNCING_KINDS:
+        decision = read_decision(text, bank, released, previous_rate)
+        _check_level(decision, float(history[-1]))
+
+    notices = (
+        (_UNKNOWN_DECISION, decision is not None and decision.action == "unknown"),
+        (_OTHER_DATELINE, own_date not in (None, released)),
+        (_FRACTIONS, abs(history[-1]) < _FRACTIONS_BELOW and abs(history).max() < _FRACTIONS_BELOW),
+    )
+    warnings = tuple(notice for notice, applies in notices if applies)
+    through = None if released is None else _month_before(released)
+    return Reading(text, bank, kind, released, history, through, decision, warnings)
+
+
+def _text(statement: object) -> str:
+    if not isinstance(statement, str):
+        raise InputError("statement", f"must be text, not {type(statement).__name__}")
+    if statement.startswith("%PDF-"):
+        raise InputError("statement", "is a PDF file; send its text, or the bank's HTML page")
+    text = clean(statement)
+    if not _LETTER.search(text):
+        raise InputError("statement", "has no words" if statement else "is empty")
+    return text
+
+
+def _day(field: str, value: object) -> date:
+    # A missing pandas date is a datetime too, but equals nothing.
+    if not isinstance(value, date) or value != value:
+        raise InputError(field, f"needs a date, not {type(value).__name__}")
+    return value.date() if isinstance(value, datetime) else value
+
+
+def _month_before(day: date) -> str:
+    year, month = divmod(12 * day.year + day.month - 2, 12)
+    return f"{year:04}-{month + 1:02}"
+
+
+def _percentages(field: str, values: Sequence[object]) -> NDArray[np.float64]:
+    for kind in set(map(type, values)) - {float}:
+        if kind is bool or not issubclass(kind, Real):
+            name = "null" if kind is type(None) else kind.__name__
+            raise InputError(field, f"rates must be numbers, not {name}")
+    try:
+        rates = np.array(values, dtype=np.float64)
+    except OverflowError:
+        raise InputError(field, "rates must be finite") from None
+    if not _LOWEST_RATE <= rates.min() <= rates.max() <= _HIGHEST_RATE:
+        if not np.isfinite(rates).all():
+            raise InputError(field, "rates must be finite, not NaN or infinity")
+        raise InputError(
+            field,
+            f"{rates[abs(rates).argmax()]:g} cannot be a rate in percent; if it is in basis "
+            "points, divide by 100",
+        )
+    return rates
+
+
+def _history(given: object, released: date | None) -> NDArray[np.float64]:
+    values = given.tolist() if isinstance(given, np.ndarray) else given
+    if not isinstance(values, Sequence) or isinstance(values, str | bytes | bytearray):
+        raise InputError("rate_history", "must be a list of rates, or of (date, rate) pairs")
+    if values and isinstance(values[0], tuple | list):
+        return _dated_history(values, released)
+    if len(values) != HISTORY_MONTHS:
+        raise InputError(
+            "rate_history",
+            f"needs exactly {HISTORY_MONTHS} monthly rates, oldest first, but has {len(values)}; "
+            "dated points may be of any number",
+        )
+    return _percentages("rate_history", values)
+
+
+def _dated_history(points: Sequence[Any], released: date | None) -> NDArray[np.float64]:
+    if not all(isinstance(point, tuple | list) and len(point) == 2 for point in points):
+        raise InputError("rate_history", "every dated point must be a (date, rate) pair")
+    ordinals = np.array([_day("rate_history", day).toordinal() for day, _ in points])
+    rates = _percentages("rate_history", [rate for _, rate in points])
+    if released is None:
+        raise InputError(
+            "released", "dated rates need the release date, and the text gives none of its own"
+        )
+    days, first, each = np.unique(ordinals - _EPOCH, return_index=True, return_inverse=True)
+    if (clashes := rates != rates[first][each]).any():
+        day = date.fromordinal(ordinals[clashes.argmax()])
+        raise InputError("rate_history", f"has two different rates for {day}")
+    return monthly_history(Series(days.astype("datetime64[D]"), rates[first]), released)
+
+
+def _check_level(decision: Decision, last_rate: float) -> None:
+    if decision.lower_bp is None or decision.upper_bp is None:
+        return
+    lower, upper = decision.lower_bp / 100, decision.upper_bp / 100
+    if round(max(lower - last_rate, last_rate - upper), 6) > _WIDEST_GAP:
+        raise InputError(
+            "rate_history",
+            f"ends at {last_rate:g}, over {_WIDEST_GAP:g} points from the {upper:g} percent in the "
+            "text; it must be this bank's rates, in percent, oldest first, up to the release",
+        )
