@@ -69,8 +69,10 @@ class Tokenizer:
     ) -> Encoded:
         if self._keep_last is not None:
             tokens = tokens[TAGS - self._keep_last :]
-        tags = [self._ids[f"<{bank}>"], self._ids[f"<{kind}>"]]
-        return Encoded(np.array(tags + tokens, np.int64), rate_features(history))
+        return Encoded(np.array(self.tags(bank, kind) + tokens, np.int64), rate_features(history))
+
+    def tags(self, bank: Bank, kind: Kind) -> list[int]:
+        return [self._ids[f"<{bank}>"], self._ids[f"<{kind}>"]]
 
     def _look_up(self, pieces: list[str]) -> list[int]:
         tokens: list[int] = []

@@ -30,7 +30,7 @@ def fft_conv(signal: Tensor, taps: Tensor) -> Tensor:
     length = signal.shape[-2]
     size = 2 * length  # room for the tail, which would otherwise wrap round to the start
     precise = torch.promote_types(signal.dtype, torch.float32)
-    spectrum = torch.fft.rfft(taps[:length].T.to(precise), size)
-    product = torch.fft.rfft(signal.mT.to(precise), size) * spectrum
+    spectrum = torch.fft.rfft(taps[:length].T.to(precise).contiguous(), size)
+    product = torch.fft.rfft(signal.mT.to(precise).contiguous(), size) * spectrum
     out: Tensor = torch.fft.irfft(product, size)[..., :length]
     return out.mT.to(signal.dtype, memory_format=torch.contiguous_format)

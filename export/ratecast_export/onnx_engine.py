@@ -1,0 +1,109 @@
+"""The ONNX Runtime engine, with length buckets and cached filter spectra."""
+
+import os
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from ratecast_data.names import HISTORY_MONTHS
+from ratecast_data.tokens import Encoded, pad
+from ratecast_export.bundle import GRAPH, Bundle
+from ratecast_export.engine import Outputs
+from ratecast_kernels.matmul_fft import Plan, filter_spectrum, for_blocks, make_plan
+
+Feeds = dict[str, NDArray[Any]]
+
+_OUTPUTS = ["week", "next_meeting", "stance", "pooled"]
+_CACHE_BYTES = 256 << 20
+
+
+def bucket(length: int, filter_length: int, stride: int) -> int:
+    """The padded length: eight steps an octave, then whole blocks of the filter's length."""
+    if length > filter_length:
+        # The strided blocks, too, need a whole number of blocks once they outgrow the filter.
+        step = filter_length * (stride if length > filter_length * stride else 1)
+    else:
+        step = max(8 * stride, 1 << (length - 1).bit_length() >> 4)
+    return -(-length // step) * step
+
+
+class OnnxEngine:
+    name = "onnx-cpu"
+    batch_tokens = 0  # one document already fills the matmuls
+
+    def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
+        self._config = config = bundle.config
+        self._taps = bundle.taps()
+        options = onnxruntime.SessionOptions()
+        # A narrow network's operators are too short to repay handing them to another core.
+        wide = config.width >= 256
+        options.intra_op_num_threads = threads or (_usable_cores() if wide else 1)
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # sleep when idle
+        options.enable_mem_pattern = False  # it would keep a buffer for every length
+        self._session = self._open(bundle, options)
+
+        # A spectrum has three floats for each tap; the FFT matrices are smaller.
+        largest = 4 * sum(taps.nbytes for taps in self._taps.values())
+        self._cached_buckets = max(2, _CACHE_BYTES // largest)
+        self._block = lru_cache(4 * self._cached_buckets)(self._make_block)
+        self._feeds = lru_cache(self._cached_buckets)(self._make_feeds)
+
+    def run(self, batch: Sequence[Encoded]) -> list[Outputs]:
+        return [Outputs(*(row for (row,) in self.evaluate(item, _OUTPUTS))) for item in batch]
+
+    def evaluate(self, item: Encoded, outputs: list[str]) -> list[NDArray[np.float32]]:
+        """Any of the graph's outputs, which include each position's `features` and `attention`."""
+        config, length = self._config, len(item.tokens)
+        padded = bucket(length, config.filter_length, config.stride)
+        feeds = self._feeds(padded) | {
+            "tokens": pad([item.tokens], padded)[0],
+            "rates": item.rates,
+            "real_positions": np.arange(-(-length // config.stride)),
+        }
+        results: list[NDArray[np.float32]] = self._session.run(outputs, feeds)
+        return results
+
+    def warm(self) -> None:
+        config = self._config
+        lengths = range(1, config.filter_length * 2 + 1)
+        buckets = sorted({bucket(n, config.filter_length, config.stride) for n in lengths})
+        rates = np.zeros(self._session.get_inputs()[1].shape, np.float32)
+        for length in buckets[: self._cached_buckets]:
+            self.run([Encoded(np.zeros(length, np.int64), rates)])
+
+    def _open(self, bundle: Bundle, options: Any) -> Any:
+        return onnxruntime.InferenceSession(
+            bundle.folder / GRAPH, options, ["CPUExecutionProvider"]
+        )
+
+    def _make_feeds(self, length: int) -> Feeds:
+        config, feeds = self._config, {}
+        lengths = {
+            "text_blocks": length,
+            "rate_blocks": HISTORY_MONTHS,
+            "shared_blocks": length // config.stride,
+        }
+        for branch, positions in lengths.items():
+            block = config.filter_length if positions % config.filter_length == 0 else positions
+            plan, spectra = self._block(branch, block)
+            for name, array in vars(for_blocks(plan, positions // block)).items():
+                feeds[f"{branch}.{name}"] = array
+            feeds |= spectra
+            if branch != "shared_blocks":
+                angles = config.rotary_angles(positions)[None]
+                feeds[f"{branch}.cos"] = np.cos(angles).astype(np.float32)
+                feeds[f"{branch}.sin"] = np.sin(angles).astype(np.float32)
+        return feeds
+
+    def _make_block(self, branch: str, block: int) -> tuple[Plan[Any], Feeds]:
+        plan = make_plan(block, self._config.width)
+        filters = {name: taps for name, taps in self._taps.items() if name.startswith(branch)}
+        return plan, {name: filter_spectrum(taps, plan) for name, taps in filters.items()}
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

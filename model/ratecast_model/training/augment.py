@@ -1,0 +1,67 @@
+"""Invented statements: a decision, real or invented, among sentences that decide nothing.
+
+A few hundred real statements cannot teach a network where the decision is. Moving decisions between
+statements, rewording them and adding decoys with the same verbs does.
+"""
+
+from dataclasses import dataclass
+from random import Random
+
+from ratecast_data.decision import mentions_rate_setting, read_decision
+from ratecast_data.labels import Example
+from ratecast_data.names import KNOWN_ACTIONS
+from ratecast_data.text import sentences
+from ratecast_model.training.material import Material
+
+_UNDECIDED_SHARE = 0.06
+_REAL_DECISION_SHARE = 0.15
+_LONG_SHARE = 0.08
+
+
+@dataclass(frozen=True)
+class InventedStatement:
+    text: str
+    action: int | None  # an index into KNOWN_ACTIONS, or None if the text announces nothing
+    host: Example  # the real document that gave its bank, kind, rates and context
+
+
+class Inventor:
+    def __init__(self, material: Material) -> None:
+        self._phrasing = material.phrasing
+        self._hosts: list[tuple[Example, list[str]]] = []
+        self._real_decisions: list[list[list[str]]] = [[] for _ in KNOWN_ACTIONS]
+        for example in material.examples:
+            if example.decision_bp is None:
+                continue
+            document, parts = example.document, sentences(example.document.text)
+            self._hosts.append((example, [s for s in parts if not mentions_rate_setting(s)]))
+            action = 1 + (example.decision_bp > 0) - (example.decision_bp < 0)
+            stated = read_decision(document.text, document.bank, document.released)
+            if stated.evidence and stated.action == KNOWN_ACTIONS[action]:
+                self._real_decisions[action].append([stated.evidence])
+                if document.kind == "statement":
+                    self._real_decisions[action].append(list(filter(mentions_rate_setting, parts)))
+
+    def invent(self, random: Random) -> InventedStatement:
+        host, context = random.choice(self._hosts)
+        bank = host.document.bank
+        count = random.randint(5, 20) if random.random() < _LONG_SHARE else random.choice((0, 0, 1))
+        start = random.randint(0, max(0, len(context) - count))
+        parts = context[start : start + count]
+
+        def insert(part: str) -> None:
+            parts.insert(random.randint(0, len(parts)), part)
+
+        action = None if random.random() < _UNDECIDED_SHARE else random.randrange(3)
+        for _ in range(random.randint(action is None, 3)):
+            insert(self._phrasing.sentence("asides", bank, random.random() < 0.5, random))
+        if action is not None:
+            real = self._real_decisions[action]
+            if real and random.random() < _REAL_DECISION_SHARE:
+                insert(" ".join(random.choice(real)))
+            elif KNOWN_ACTIONS[action] == "hold":
+                insert(self._phrasing.sentence("holds", bank, random.random() < 0.5, random))
+            else:
+                up = KNOWN_ACTIONS[action] == "hike"
+                insert(self._phrasing.sentence("moves", bank, up, random))
+        return InventedStatement(" ".join(parts), action, host)

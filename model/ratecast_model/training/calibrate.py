@@ -1,0 +1,86 @@
+"""Fitting the calibration. The network is judged only on material that it never saw."""
+
+from dataclasses import replace
+from random import Random
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.optimize import minimize_scalar
+
+from ratecast_data.decision import read_decision
+from ratecast_data.labels import Example
+from ratecast_data.names import MAX_TOKENS
+from ratecast_data.tokens import TAGS, Encoded, Tokenizer
+from ratecast_model.batching import predict
+from ratecast_model.calibration import Calibration, Doubles, softmax
+from ratecast_model.hyena import Hyena
+from ratecast_model.recipe import Recipe
+from ratecast_model.training.augment import Inventor
+from ratecast_model.training.material import Material
+from ratecast_model.training.outcomes import NEXT_MEETING, WEEK, fit_network_weight, fit_outcome
+
+_INVENTED_PER_DOCUMENT = 2
+
+
+def calibrate(
+    network: Hyena, tokenizer: Tokenizer, fitted: Material, held_out: Material, recipe: Recipe
+) -> tuple[Calibration, dict[str, float]]:
+    """The calibration, and the network's scores on the held-out material."""
+
+    def encode(text: str, example: Example) -> Encoded:
+        tokens = tokenizer.tokenize(text)[: MAX_TOKENS - TAGS]
+        document = example.document
+        return tokenizer.assemble(tokens, document.bank, document.kind, example.history)
+
+    # The network's week logits matter where the reader gives up, so that is where they are scaled.
+    inventor, random = Inventor(held_out), Random(recipe.seed)
+    drawn = [
+        inventor.invent(random) for _ in range(_INVENTED_PER_DOCUMENT * len(held_out.documents))
+    ]
+    invented = [statement for statement in drawn if statement.action is not None]
+    week = _logits(network, "week", [encode(s.text, s.host) for s in invented])
+    actions = np.array([statement.action for statement in invented])
+    unread = np.array(
+        [read_decision(s.text, s.host.document.bank).action == "unknown" for s in invented]
+    )
+
+    host = held_out.examples[-1]
+    stance = _logits(network, "stance", [encode(s.text, host) for s in held_out.stances])
+    stances = np.array([sentence.stance for sentence in held_out.stances])
+
+    # These two use no output of the network, so they can learn from every year.
+    examples = fitted.examples + held_out.examples
+    week_outcome = fit_outcome(examples, WEEK, recipe.cutoff)
+    next_outcome = fit_outcome(examples, NEXT_MEETING, recipe.cutoff)
+
+    meetings = [e for e in held_out.examples if e.decision_bp is not None and e.next_meeting]
+    ahead = _logits(network, "next_meeting", [encode(e.document.text, e) for e in meetings])
+    weight = fit_network_weight(next_outcome, meetings, ahead)
+
+    calibration = Calibration(
+        week_temperature=_temperature(week[unread], actions[unread]),
+        stance_temperature=_temperature(stance, stances),
+        week=week_outcome,
+        next_meeting=replace(next_outcome, network_weight=weight),
+    )
+    scores = {
+        "invented_decision_accuracy": (week.argmax(1) == actions).mean(),
+        "stance_accuracy": (stance.argmax(1) == stances).mean(),
+    }
+    return calibration, {name: round(float(score), 4) for name, score in scores.items()}
+
+
+@torch.inference_mode()
+def _logits(network: Hyena, head: str, documents: list[Encoded]) -> Doubles:
+    rows = [getattr(predict(network, [document]), head)[0].tolist() for document in documents]
+    return np.array(rows).reshape(-1, 3)
+
+
+def _temperature(logits: Doubles, classes: NDArray[Any]) -> float:
+    def loss(log_temperature: float) -> float:
+        chosen = softmax(logits / np.exp(log_temperature))[np.arange(len(classes)), classes]
+        return float(-np.log(chosen + 1e-12).sum() + log_temperature**2)
+
+    return float(np.exp(minimize_scalar(loss, bounds=(-1, 3), method="bounded").x))

@@ -1,0 +1,96 @@
+"""The losses: next-token prediction, then the multi-task loss of equations 9 and 10."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ratecast_data.names import BANKS
+from ratecast_model.batching import predict
+from ratecast_model.hyena import Hyena, Prediction, pool
+from ratecast_model.recipe import FineTuning
+from ratecast_model.training.samples import Sample, by_length
+
+
+def next_token_loss(model: Hyena, windows: Tensor, frequencies: Tensor) -> Tensor:
+    """Sampled softmax over the batch's own tokens: the full one costs more than the network."""
+    features = model.next_token_features(windows[:, :-1]).flatten(0, 1)
+    candidates, targets = windows[:, 1:].flatten().unique(return_inverse=True)
+    frequency = frequencies[candidates]
+    inclusion = -torch.expm1(-len(targets) * frequency)
+    logits = F.linear(features, model.embed_tokens(candidates), (frequency / inclusion).log())
+    return F.cross_entropy(logits, targets)
+
+
+class ReverseGradient(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, features: Tensor) -> Tensor:
+        return features.view_as(features)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        return -gradient
+
+
+class MultiTask(nn.Module):
+    """The network with the domain classifier, which only training needs."""
+
+    def __init__(self, network: Hyena, settings: FineTuning) -> None:
+        super().__init__()
+        self.network, self.settings = network, settings
+        width = network.config.width
+        # Without the norm, the network would beat the classifier by inflating its features.
+        self.domain = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, len(BANKS))
+        )
+
+    def weights(self, step: int) -> dict[str, float]:
+        warmed = min(1.0, step / max(1, self.settings.dann_warmup_steps))
+        return {
+            "week": 1.0,
+            "next_meeting": self.settings.next_meeting_weight,
+            "stance": self.settings.stance_weight,
+            "domain": self.settings.dann_weight * warmed,
+        }
+
+    def forward(self, samples: list[Sample]) -> dict[str, Tensor]:
+        """Each task's mean loss."""
+        totals: dict[str, Tensor] = {}
+        for group in by_length(samples):
+            for task, loss in self._summed_losses(group).items():
+                totals[task] = totals.get(task, 0) + loss
+        counts = {
+            "week": sum(any(sample.week) for sample in samples),
+            "next_meeting": sum(any(sample.next_meeting) for sample in samples),
+            "stance": sum(len(sample.stances) for sample in samples),
+            "domain": len(samples),
+        }
+        return {task: totals[task] / count for task, count in counts.items() if count}
+
+    def _summed_losses(self, group: list[Sample]) -> dict[str, Tensor]:
+        prediction = predict(self.network, [sample.encoded for sample in group])
+        reversed_middle = ReverseGradient.apply(prediction.middle)  # type: ignore[no-untyped-call]
+
+        def loss(logits: Tensor, targets: list[Any]) -> Tensor:
+            target = torch.tensor(targets, device=logits.device)
+            return F.cross_entropy(logits.float(), target, reduction="sum")
+
+        losses = {
+            "week": loss(prediction.week, [sample.week for sample in group]),
+            "next_meeting": loss(prediction.next_meeting, [s.next_meeting for s in group]),
+            "domain": loss(self.domain(reversed_middle), [BANKS.index(s.bank) for s in group]),
+        }
+        if spans := [(row, *span) for row, sample in enumerate(group) for span in sample.stances]:
+            logits = self._sentence_stances(prediction, spans)
+            losses["stance"] = loss(logits, [stance for *_, stance in spans])
+        return losses
+
+    def _sentence_stances(self, prediction: Prediction, spans: list[tuple[int, ...]]) -> Tensor:
+        features, stride = prediction.features, self.network.config.stride
+        rows, starts, ends, _ = torch.tensor(spans, device=features.device).T
+        last_tokens = torch.arange(1, features.shape[1] + 1, device=features.device) * stride - 1
+        inside = (last_tokens >= starts[:, None]) & (last_tokens < ends[:, None] + stride - 1)
+        pooled = pool(features[rows], inside / inside.sum(1, keepdim=True))
+        logits: Tensor = self.network.heads["stance"](pooled)
+        return logits

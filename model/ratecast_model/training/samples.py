@@ -1,0 +1,113 @@
+"""Fine-tuning samples, and their grouping into padded batches."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from random import Random
+
+import numpy as np
+
+from ratecast_data.labels import Example
+from ratecast_data.names import ANNOUNCING_KINDS, DIRECTIONS
+from ratecast_data.tokens import TAGS, Encoded, Tokenizer
+from ratecast_model.recipe import FineTuning
+from ratecast_model.training.augment import Inventor
+from ratecast_model.training.material import Material
+
+_EXCERPT_TOKENS = 256
+_DOCUMENTS_PER_PASSAGE = 6
+_SENTENCES_PER_PASSAGE = 3
+
+
+@dataclass(frozen=True)
+class Sample:
+    encoded: Encoded
+    bank: str
+    week: tuple[float, ...] = (0.0, 0.0, 0.0)  # target probabilities times the sample's weight
+    next_meeting: tuple[float, ...] = (0.0, 0.0, 0.0)
+    stances: tuple[tuple[int, int, int], ...] = ()  # first token, end and class of each sentence
+
+
+class Sampler:
+    def __init__(self, material: Material, tokenizer: Tokenizer, settings: FineTuning) -> None:
+        self._tokenizer, self._settings = tokenizer, settings
+        self._inventor = Inventor(material)
+        self._examples = material.examples
+        self._announcements = [e for e in material.examples if e.decision_bp is not None]
+        self._stances = [(tokenizer.tokenize(s.text), s.stance) for s in material.stances]
+        counts = Counter(e.week for e in self._announcements if e.week)
+        self._class_weights = {
+            week: (counts.total() / (3 * count)) ** 0.5 for week, count in counts.items()
+        }
+
+    def draw(self, random: Random) -> list[Sample]:
+        """One batch of documents, with passages for the stance task."""
+        size, invented = self._settings.batch_size, self._settings.invented_share
+        samples = [
+            self._invented(random) if random.random() < invented else self._real(random)
+            for _ in range(size)
+        ]
+        if self._settings.stance_weight:
+            samples += [self._passage(random) for _ in range(-(-size // _DOCUMENTS_PER_PASSAGE))]
+        return samples
+
+    def _invented(self, random: Random) -> Sample:
+        statement = self._inventor.invent(random)
+        tokens = self._noisy(self._tokenizer.tokenize(statement.text), random)
+        week = (1 / 3,) * 3 if statement.action is None else _one_hot(statement.action)
+        return Sample(self._encode(tokens, statement.host), statement.host.document.bank, week)
+
+    def _real(self, random: Random) -> Sample:
+        example = random.choice(self._announcements if random.random() < 0.6 else self._examples)
+        text, limit = example.document.text, self._settings.max_tokens - TAGS
+        if example.document.kind not in ANNOUNCING_KINDS:
+            text, limit = text[random.randrange(len(text) // 2 + 1) :], min(limit, _EXCERPT_TOKENS)
+        tokens = self._noisy(self._tokenizer.tokenize(text[: 8 * limit])[:limit], random)
+        weight = self._class_weights.get(example.week, 1.0) if example.week else 0.0
+        return Sample(
+            self._encode(tokens, example),
+            example.document.bank,
+            week=tuple(weight * (example.week == direction) for direction in DIRECTIONS),
+            next_meeting=tuple(float(example.next_meeting == d) for d in DIRECTIONS),
+        )
+
+    def _passage(self, random: Random) -> Sample:
+        """Unrelated sentences in a row, so that a stance does not depend on its neighbours."""
+        tokens: list[int] = []
+        spans = []
+        for sentence, stance in random.choices(self._stances, k=_SENTENCES_PER_PASSAGE):
+            start = TAGS + len(tokens)
+            tokens += self._noisy(sentence, random)
+            spans.append((start, TAGS + len(tokens), stance))
+        host = random.choice(self._examples)
+        return Sample(self._encode(tokens, host), host.document.bank, stances=tuple(spans))
+
+    def _noisy(self, tokens: list[int], random: Random) -> list[int]:
+        """Drop some tokens and slip in others, as unfamiliar wording would."""
+        noise, noisy = self._settings.token_noise / 2, []
+        for token in tokens:
+            chance = random.random()
+            if chance >= noise:
+                noisy.append(token)
+            if chance > 1 - noise:
+                noisy.append(random.choice(random.choice(self._stances)[0]))
+        return noisy or tokens
+
+    def _encode(self, tokens: list[int], example: Example) -> Encoded:
+        document = example.document
+        return self._tokenizer.assemble(tokens, document.bank, document.kind, example.history)
+
+
+def by_length(samples: list[Sample], slack: int = 700) -> Iterator[list[Sample]]:
+    """Groups with little padding. `slack` is one more forward pass's overhead, in tokens."""
+    ordered = sorted(samples, key=lambda sample: -len(sample.encoded.tokens))
+    while ordered:
+        lengths = np.array([len(sample.encoded.tokens) for sample in ordered])
+        saved = (lengths[0] - lengths) * np.arange(len(ordered), 0, -1)  # by a cut at each place
+        cut = int(saved.argmax()) if saved.max() > slack else len(ordered)
+        yield ordered[:cut]
+        ordered = ordered[cut:]
+
+
+def _one_hot(index: int) -> tuple[float, ...]:
+    return tuple(float(index == place) for place in range(3))

@@ -1,0 +1,86 @@
+"""From the network's logits and what was read in the text, to the calibrated answer."""
+
+from typing import TypeVar
+
+import numpy as np
+
+from ratecast.results import Answer, Forecast, Tone
+from ratecast_data.errors import EngineError
+from ratecast_data.inputs import Notice, Reading
+from ratecast_data.names import BANKS, DIRECTIONS, KNOWN_ACTIONS, STANCES
+from ratecast_data.rates import trends
+from ratecast_export.bundle import Bundle
+from ratecast_export.engine import Outputs
+from ratecast_model.calibration import Doubles, belief, softmax
+from ratecast_model.config import HEADS
+
+_Name = TypeVar("_Name")
+
+_OVERNIGHT_RATES = {"fomc": "effective federal funds rate", "ecb": "euro short-term rate"}
+_NEXT_MEETING = "policy rate, from after this decision to after the next scheduled one"
+_DISAGREEMENT = Notice(
+    "network_disagrees",
+    "The network expects another decision than the one read from the text, which the answer"
+    " follows. Check decision.evidence.",
+)
+_CONFIDENT = 0.8
+
+
+class Answerer:
+    def __init__(self, bundle: Bundle) -> None:
+        self._bundle = bundle
+        self._order = np.array([bundle.class_order(head) for head in HEADS])
+        self._heads = np.arange(len(HEADS))[:, None]
+        calibration, labels = bundle.calibration, bundle.labels
+        self._temperatures = np.array(
+            [[calibration.week_temperature], [1.0], [calibration.stance_temperature]]
+        )
+        self._targets = {
+            bank: f"{rate}, {labels.window_days} days after the release against the day before,"
+            f" beyond {labels.threshold_bp:g} bp"
+            for bank, rate in _OVERNIGHT_RATES.items()
+        }
+
+    def answer(self, reading: Reading, tokens: int, outputs: Outputs) -> Answer:
+        stored = np.array([outputs.week, outputs.next_meeting, outputs.stance])
+        if not np.isfinite(stored).all():
+            raise EngineError("the network's output is not finite")
+        logits = stored[self._heads, self._order] / self._temperatures
+        network, _, stance = softmax(logits)
+
+        action = reading.decision.action if reading.decision else None
+        evidence = (BANKS.index(reading.bank), belief(action, network), trends(reading.history))
+        calibration = self._bundle.calibration
+        week = calibration.week.probabilities(*evidence, logits[0])
+        ahead = calibration.next_meeting.probabilities(*evidence, logits[1])
+
+        disagrees = (
+            action in KNOWN_ACTIONS
+            and network.max() > _CONFIDENT
+            and KNOWN_ACTIONS[network.argmax()] != action
+        )
+        released = reading.released
+        return Answer(
+            label=DIRECTIONS[week.argmax()],
+            probabilities=_named(DIRECTIONS, week),
+            target=self._targets[reading.bank],
+            network_probabilities=_named(DIRECTIONS, network),
+            next_meeting=Forecast(
+                DIRECTIONS[ahead.argmax()], _named(DIRECTIONS, ahead), _NEXT_MEETING
+            ),
+            decision=reading.decision,
+            stance=Tone(
+                STANCES[stance.argmax()], float(stance[2] - stance[0]), _named(STANCES, stance)
+            ),
+            bank=reading.bank,
+            kind=reading.kind,
+            tokens=tokens,
+            warnings=reading.warnings + ((_DISAGREEMENT,) if disagrees else ()),
+            history_through=reading.history_through,
+            in_sample=None if released is None else released <= self._bundle.trained_through,
+        )
+
+
+def _named(names: tuple[_Name, ...], probabilities: Doubles) -> dict[_Name, float]:
+    """Up, or hawkish, first."""
+    return dict(zip(names[::-1], probabilities.tolist()[::-1], strict=True))
