@@ -10,6 +10,7 @@ from ratecast_data.claims import Claim, claims
 from ratecast_data.errors import InputError
 from ratecast_data.names import Action, Bank
 from ratecast_data.rates import DEPOSIT_RATE_FROM
+from ratecast_data.rules import COMMON_NAMES
 from ratecast_data.text import sentences
 
 PolicyRate = Literal["federal_funds_target", "deposit_facility", "main_refinancing"]
@@ -33,10 +34,11 @@ _OWN_NAME: dict[PolicyRate, str] = {
     "deposit_facility": "DEPOSIT",
     "main_refinancing": "MRO",
 }
-_COMMON_NAMES = ("POLICY", "KEY", "RATES", "range")
 
 _RATE_WORDS = ("rate", "range", "funds", "facility")
 _LONGEST_SENTENCE = 1_000  # characters; this bounds the work of the rules
+_PROMISE = re.compile(r"(?!.*(?:unchanged|decided|continue|today)).*\bwill\b.*")
+_SIZE = re.compile(r"(?:basis|percentage|quarter|half)(?: a)?[ -]point")
 # In a transcript, the first speaker after the Chair. The answers recall and suppose freely.
 _QUESTIONS = re.compile(r"\n(?!CHAIR)[A-Z][A-Z'-]+ [A-Z][A-Z' -]{1,30}\. ")
 
@@ -53,6 +55,8 @@ def read_decision(
         decision = _decide(found, "deposit_facility" if by_deposit else "main_refinancing")
     else:
         decision = _undated_ecb_decision(found)
+    if decision.action == "hold" and _may_follow_a_move(found, text):
+        return Decision("unknown")
     return decision if previous_rate is None else _with_previous(decision, previous_rate)
 
 
@@ -66,13 +70,18 @@ def _candidates(text: str) -> Iterator[str]:
                     yield sentence
 
 
+def _may_follow_a_move(found: list[Claim], text: str) -> bool:
+    """Only "will stay at 5 percent" was read, and elsewhere the text sizes a move."""
+    return all(_PROMISE.fullmatch(claim.sentence) for claim in found) and bool(_SIZE.search(text))
+
+
 def _may_name_rate(text: str) -> bool:
     return any(map(text.lower().__contains__, _RATE_WORDS))
 
 
 def _decide(found: list[Claim], rate: PolicyRate) -> Decision:
     named = [claim for claim in found if claim.rate == _OWN_NAME[rate]]
-    common = [claim for claim in found if claim.rate in _COMMON_NAMES]
+    common = [claim for claim in found if claim.rate in COMMON_NAMES]
     directed = [claim for claim in named + common if claim.action != "unknown"]
     action = _agreed(claim.action for claim in directed)
     if directed and action is None:
@@ -135,7 +144,7 @@ _GUIDANCE = re.compile(
     r"\b(?:expects?|anticipates?|intends?|In (?:determining|considering)|future)\b"
 )
 _LEANS_ON_TODAY = re.compile(
-    r"\d ?(?:%|per ?cent\b|basis)(?<!\b2%)(?<!\b2 percent)|\b(?:decided|voted|today|further|"
+    r"\d ?(?:%|per ?cent\b|basis)(?<!\b2%)(?<!\b2 percent)|\b(?:decided|voted|confirmed|today|further|"
     r"additional|ongoing|current|present|this|these|again|increases|maintain|keep\w*|remain|low)\b",
     re.IGNORECASE,
 )

@@ -10,7 +10,9 @@ from ratecast_data.names import Bank, Kind
 # A bank's own bodies and rates count for more than its name, which other banks mention too.
 _SIGNS: dict[Bank | None, dict[bytes, int]] = {
     "fomc": {
-        b"funds rate": 4,
+        b"federal funds": 4,
+        b"fed funds": 4,
+        b"the committee": 1,
         b"federal open market": 4,
         b"fomc": 4,
         b"target range": 2,
@@ -20,10 +22,12 @@ _SIGNS: dict[Bank | None, dict[bytes, int]] = {
     "ecb": {
         b"governing council": 2,
         b"deposit facility": 4,
+        b"deposit rate": 1,
+        b"eurosystem": 3,
         b"main refinancing": 4,
         b"ecb": 3,
         b"european central bank": 2,
-        b"euro area": 1,
+        b" euro ": 1,
     },
     None: {
         b"bank of ": 3,
@@ -45,9 +49,10 @@ _HEADINGS: tuple[tuple[Kind, tuple[str, ...]], ...] = (
         (
             "minutes of the federal open",
             "minutes of actions",
-            "meeting of the federal open market committee was held",
+            "a meeting of the federal open market committee",
+            "a joint meeting of the federal open market committee",
             "account of the monetary policy meeting",
-            "review of financial, economic and monetary developments",
+            "developments and policy options",
         ),
     ),
     (
@@ -59,12 +64,13 @@ _HEADINGS: tuple[tuple[Kind, tuple[str, ...]], ...] = (
             "vice-president and i",
             "report on the outcome",
             "introductory statement",
+            "outside frankfurt",
         ),
     ),
     ("speech", ("speech by", "remarks by", "address by", "lecture by")),
 )
 _SHORTEST_SPEECH = 2_500
-_FIRST_PERSON = re.compile(r" (?:I [a-z]|I'|my )")
+_FIRST_PERSON = re.compile(r"I(?<![^ \n]I)(?: [a-z]|'[dmv])")
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?i:(?:{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?)"
@@ -100,7 +106,7 @@ def identify_kind(text: str, bank: Bank) -> Kind:
     for kind, headings in _HEADINGS:
         if any(map(head.__contains__, headings)):
             return kind
-    if len(text) < _SHORTEST_SPEECH or not (" I " in text and _FIRST_PERSON.search(text)):
+    if len(text) < _SHORTEST_SPEECH or not _FIRST_PERSON.search(text):
         return "statement"
     # A speech may recall a decision, but does not open or close by announcing one.
     ends = f"{text[:_HEAD].rpartition('.')[0]}.\n{text[-_HEAD:].partition('.')[2].strip()}"

@@ -40,13 +40,13 @@ _TERMS = {
     "maintains, maintaining, retain, retains, retaining, preserve",
     "KEEP_ED": "kept, left, held, maintained, retained, preserved",
     "SET": f"{_SHIFT}, set, sets, setting, establish, fix, reset, change, changes, alter, become, "
-    "becomes, adjustment",
+    "becomes, adjustment, touch, touching, changing",
     "SET_ED": f"{_SHIFTED}, established, fixed, changed",
     "STAY": "remain, remains, stay, stays, [continue|continues] to [be|stand], is still, are still",
     "UNCHANGED": "unchanged, steady, unaltered, untouched, constant, on hold, in place, as is, "
-    "without change, [where|as] [it is|it stands|it was|they are|they stand|they were], "
-    "[at|in] [current|present|existing|same|prevailing] [level|levels|setting|settings|range]",
-    "STAY UNCHANGED": "[stay|stays] put, [will|do|does] not [change|move]",
+    "without change, intact, alone, [where|as] [it is|it stands|it was|they are|they stand|they were], "
+    "[at|in] [current|present|existing|same|prevailing] [low|] [level|levels|setting|range]",
+    "STAY UNCHANGED": "[stay|stays] put, [will|do|does] not [change|move|be changed]",
     "CURRENT": "current, present, existing, prevailing",
     "DECIDE": "[has|have|] [decided|voted|agreed|resolved|opted|elected], chose, [has|have] chosen, "
     "decides, votes, [took|taken|has taken|have taken|made] decision",
@@ -59,13 +59,14 @@ _TERMS = {
     "RATES": "[interest|] rates",
     "UP in RATES": "[interest|] rate [hike|increase|rise]",
     "DOWN in RATES": "[interest|] rate [cut|reduction|decrease]",
-    "WHO": "we, my colleagues and i, policymakers",
+    "WHO": "we, policymakers, my colleagues [on federal open market committee|on fomc|] and i "
+    "[on federal open market committee|on fomc|]",
     "BECAUSE": "because, given, based on, in [light|view|support|pursuit] of, in line with, "
     "in [order|response] to, consistent with, on basis of, against [this|that] "
     "[backdrop|background], for [these|those|this|that] [reason|reasons], taking into account, "
     "owing to, so as to, reflecting, citing, in [this|these] [context|circumstances]",
     "FROM_THEN": "effective, with [immediate|] effect, starting [from|with], from tomorrow",
-    "TODAY": "today, this [morning|afternoon], [at|in] [this|today's] meeting, "
+    "TODAY": "[earlier|] today, this [morning|afternoon], [at|in] [this|today's] meeting, "
     "[at|in] [our|] meeting today",
     "": "in [particular|addition|meantime], as result, on balance, once again, for now, "
     "for time being, at [this|same] time, this time, by [unanimous|majority] [vote|decision]",
@@ -75,13 +76,14 @@ _BANK_TERMS: dict[Bank, dict[str, str]] = {
         "WHO": "[federal open market|] committee, fomc, federal reserve, fed",
         "FUNDS": "[target range for|target for|range for|target rate for|target|] [federal|fed|] "
         "funds [rate|rate target|target|target rate|target range|rate target range|rate range], "
-        "[policy|] target range [for policy rate|], [target|range] for [policy|benchmark] rate",
+        "[federal|fed] funds range, [policy|] target range [for policy rate|for policy interest rate|], "
+        "[target|range] for [policy|benchmark] rate, target range of federal funds rate",
         "ELSEWHERE": "ecb, european central bank, governing council",
     },
     "ecb": {
         "WHO": "governing council [of ecb|of european central bank|], council, ecb, "
         "european central bank",
-        "DEPOSIT": f"{_ON} deposit facility, deposit [facility|] [interest rate|rate|]",
+        "DEPOSIT": f"{_ON} deposit facility, [overnight|] deposit [facility|] [interest rate|rate|]",
         "MRO": f"{_ON} main refinancing [operations|operation] [of eurosystem|], minimum bid rate, "
         "[main|] refinancing [operations|] [rate|], [mro|refi] rate",
         "LENDING": f"{_ON} marginal lending facility, [marginal|] lending [facility|] [rate|]",
@@ -91,10 +93,7 @@ _BANK_TERMS: dict[Bank, dict[str, str]] = {
 
 # Words that change nothing about a decision, wherever they stand.
 _FILLERS = frozenset(
-    "the a an its their our ecb's committee's council's fed's also therefore thus hence "
-    "accordingly consequently hereby unanimously again further another additional slightly "
-    "about around approximately each both respectively nevertheless nonetheless however instead "
-    "first second third finally".split()
+    ["the", "a", "an", "its", "their", "our", "ecb's", "committee's", "council's", "fed's", "also", "therefore", "thus", "hence", "accordingly", "consequently", "hereby", "unanimously", "again", "further", "another", "additional", "slightly", "about", "around", "approximately", "each", "both", "respectively", "nevertheless", "nonetheless", "however", "instead", "first", "second", "third", "finally"]
 )
 
 _NUMBER = r"(?:\d{1,2}-[1357]/[248](?!\d)|[1-7]/[248](?!\d)|\d{1,3}(?:\.\d{1,3})?)"
@@ -112,8 +111,12 @@ _QUANTITY = re.compile(
     rf"|(?:{_PERCENT})? ?--? ?(?P<top>{_NUMBER}){_PERCENT}"  # 5.25%-5.50%
     rf"|{_PERCENT}|(?= (?:to|and) -?{_NUMBER}{_PERCENT}))"  # the 5 of "5 to 5-1/4 percent"
 )
-# A list number, and asides such as "(ECB)" or "- the rate that steers the stance -".
-_ASIDE = re.compile(r"^(?:\d\. |[-*\u2022] )|\([^()\d]{0,80}\)|\(\d\)| - the rate [^-]{1,80} -")
+# Asides such as "(ECB)" or "- the rate that steers the stance -".
+_ASIDE = re.compile(r"\((?:[^()\d]{0,80}|\d)\)| - the rate [^-]{1,80} -")
+# A list mark, or a page's heading that has run into its first sentence.
+_LEAD = re.compile(
+    r"\d\. |[-*\u2022] |.{0,100}?for (?:immediate release|release at .{4,12} e[ds]t) (?:share )?"
+)
 
 
 class Tagged(NamedTuple):
@@ -145,7 +148,13 @@ def tag(sentence: str, bank: Bank) -> Tagged:
 
 
 def _words(sentence: str) -> list[str]:
-    text = _ASIDE.sub(" ", sentence.lower().rstrip(".!"))
+    text = sentence.lower().rstrip(".!")
+    if lead := _LEAD.match(text):
+        text = text[lead.end() :]
+    if "(" in text or " - " in text:
+        text = _ASIDE.sub(" ", text)
+    if text[-2:-1] == "/":  # "at 5-1/4 to 5-1/2."
+        text += "%"
     if "point" in text:
         text = _SPELLED_SIZE.sub(lambda size: f"size{_SPELLED[size[1]]}", text)
     if "%" in text or "cent" in text or "point" in text or "bp" in text or "pp" in text:

@@ -1,0 +1,17 @@
+import pandas as pd
+import pytest
+
+from ratecast_data.corpus import load_corpus
+from ratecast_data.labels import LabelSettings, build_examples
+
+
+@pytest.fixture(scope="session")
+def real_examples(data_dir):
+    return build_examples(load_corpus(data_dir), LabelSettings())
+
+
+@pytest.fixture(scope="session")
+def real_events(data_dir, real_examples):
+    """Each row of events.csv with its example."""
+    examples = {example.document.id: example for example in real_examples}
+    return [(row, examples[row.id]) for row in pd.read_csv(data_dir / "events.csv").itertuples()]
