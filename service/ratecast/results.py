@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
+from ratecast.errors import Problem
 from ratecast_data.decision import Decision
 from ratecast_data.inputs import Notice
 from ratecast_data.names import Bank, Direction, Kind, Stance
@@ -47,3 +49,72 @@ class ModelInfo:
     id: str
     engine: str
     trained_through: date
+
+
+@dataclass(frozen=True, slots=True)
+class Latency:
+    """In milliseconds. The stages are zero for a cached answer."""
+
+    total: float
+    preprocess: float
+    queue: float
+    inference: float
+
+
+@dataclass(frozen=True, slots=True)
+class Nowcast(Answer):
+    """An answer, and the facts of the call that gave it."""
+
+    cached: bool
+    request_id: str
+    input_hash: str
+    model: ModelInfo
+    latency_ms: Latency
+
+
+@dataclass(frozen=True, slots=True)
+class FailedItem:
+    error: Problem
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    results: list[Nowcast | FailedItem]
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """The body of every response that is not a success."""
+
+    error: Problem
+    request_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Contender:
+    latency_ms: float
+    """Tokenizing and the forward pass."""
+    tokens: int
+    parameters: int
+    truncated: bool
+    probabilities: dict[Direction, float] | None
+    """The network's own. None for a model that has not been fine-tuned."""
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    hyena: Contender
+    longformer: Contender
+    ratio: float | None
+    """Longformer's latency over Hyena's. None unless both read the whole text."""
+    request_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class ModelCard(ModelInfo):
+    version: str
+    """Of the package."""
+    config: dict[str, Any]
+    labels: dict[str, Any]
+    card: dict[str, Any]
+    """The recipe, the data, the parameter counts and the held-out scores."""

@@ -1,0 +1,51 @@
+"""The `ratecast` command. A subcommand imports what it needs only when it runs.
+
+Other packages add subcommands through the entry-point group `ratecast.commands`. An entry is a
+function `register(subparsers)`. Its parser's defaults are `run`, which takes the parsed arguments
+and may return an exit status, and `extra`, the extra that it needs, if any.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib.metadata import entry_points, version
+
+from ratecast import commands
+from ratecast_data.errors import MissingExtraError, RatecastError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        return _run(arguments)
+    except (RatecastError, OSError) as error:
+        print(f"ratecast: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="ratecast", description="Calibrated rate nowcasts from FOMC and ECB texts."
+    )
+    parser.add_argument("--version", action="version", version=version("ratecast"))
+    parser.set_defaults(extra=None)
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands.register(subparsers)
+    for entry in entry_points(group="ratecast.commands"):
+        entry.load()(subparsers)
+    return parser
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    try:
+        return int(arguments.run(arguments) or 0)
+    except ModuleNotFoundError as error:
+        package, extra = (error.name or "").partition(".")[0], arguments.extra
+        if not extra or not package or package.startswith("ratecast"):
+            raise
+        raise MissingExtraError(
+            f"{package} is not installed. This command needs the `{extra}` extra:"
+            f" in the checkout, run pip install -e '.[{extra}]'"
+        ) from None

@@ -1,0 +1,123 @@
+"""A nowcast in process. The command line and the server run these same steps."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
+from datetime import date
+from importlib.metadata import version
+from operator import attrgetter
+from os import PathLike, urandom
+from pathlib import Path
+from time import perf_counter
+
+from ratecast.answering import Answerer
+from ratecast.errors import ModelMismatchError
+from ratecast.query import Query, RateHistory
+from ratecast.results import Answer, Latency, ModelCard, ModelInfo, Nowcast
+from ratecast_data.inputs import Reading, read_inputs
+from ratecast_data.names import Bank, Kind
+from ratecast_data.tokens import Encoded
+from ratecast_export.bundle import load_bundle
+from ratecast_export.engine import open_engine
+
+SHIPPED_BUNDLE = Path(__file__).with_name("bundle")
+
+_answer_fields = attrgetter(*(field.name for field in fields(Answer)))
+
+
+@dataclass(slots=True)
+class Prepared:
+    reading: Reading
+    encoded: Encoded
+
+
+class Nowcaster:
+    """A loaded model: the shipped one, or the bundle in the folder `model`. Thread-safe."""
+
+    def __init__(
+        self,
+        model: str | PathLike[str] | None = None,
+        engine: str = "auto",
+        threads: int | None = None,
+    ) -> None:
+        self.bundle = load_bundle(SHIPPED_BUNDLE if model is None else Path(model))
+        self.engine = open_engine(self.bundle, engine, threads)
+        self.info = ModelInfo(self.bundle.id, self.engine.name, self.bundle.trained_through)
+        self._answerer = Answerer(self.bundle)
+
+    def nowcast(
+        self,
+        statement: str,
+        rate_history: RateHistory,
+        *,
+        bank: Bank | None = None,
+        kind: Kind | None = None,
+        released: date | None = None,
+        previous_rate: float | None = None,
+        model_id: str | None = None,
+    ) -> Nowcast:
+        """Read a text or an HTML page, given 48 monthly rates or (date, rate) pairs, in percent.
+
+        Raises InputError, which names the field at fault.
+        """
+        started = perf_counter()
+        self.require(model_id)
+        query = Query(statement, rate_history, bank, kind, released, previous_rate)
+        prepared = self.prepare(query)
+        input_hash = query.digest()
+        read = perf_counter()
+        (answer,) = self.infer([prepared])
+        done = perf_counter()
+        latency = latency_ms(done - started, preprocess=read - started, inference=done - read)
+        return self.result(answer, False, new_request_id(), input_hash, latency)
+
+    def card(self) -> ModelCard:
+        bundle = self.bundle
+        return ModelCard(
+            **asdict(self.info),
+            version=version("ratecast"),
+            config=asdict(bundle.config),
+            labels=asdict(bundle.labels),
+            card=bundle.card,
+        )
+
+    # The steps of a nowcast, which the server schedules separately.
+
+    def require(self, model_id: str | None) -> None:
+        if model_id is not None and model_id != self.info.id:
+            raise ModelMismatchError(f"model_id: the model being served is {self.info.id}")
+
+    def prepare(self, query: Query) -> Prepared:
+        reading = read_inputs(
+            query.statement,
+            query.rate_history,
+            bank=query.bank,
+            kind=query.kind,
+            released=query.released,
+            previous_rate=query.previous_rate,
+        )
+        encode = self.bundle.tokenizer.encode
+        return Prepared(reading, encode(reading.text, reading.bank, reading.kind, reading.history))
+
+    def infer(self, batch: Sequence[Prepared]) -> list[Answer]:
+        outputs = self.engine.run([item.encoded for item in batch])
+        return [
+            self._answerer.answer(item.reading, len(item.encoded.tokens), output)
+            for item, output in zip(batch, outputs, strict=True)
+        ]
+
+    def result(
+        self, answer: Answer, cached: bool, request_id: str, input_hash: str, latency: Latency
+    ) -> Nowcast:
+        values = (*_answer_fields(answer), cached, request_id, input_hash, self.info, latency)
+        return Nowcast(*values)
+
+
+def new_request_id() -> str:
+    return urandom(12).hex()
+
+
+def latency_ms(
+    total: float, preprocess: float = 0.0, queue: float = 0.0, inference: float = 0.0
+) -> Latency:
+    """From seconds, to the microsecond."""
+    return Latency(*[round(1e6 * stage) / 1e3 for stage in (total, preprocess, queue, inference)])

@@ -1,0 +1,36 @@
+"""Everything that a caller gives which affects the answer."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ratecast_data.names import Bank, Kind
+
+RateHistory = Sequence[float] | Sequence[tuple[date, float]] | NDArray[Any]
+
+
+@dataclass(slots=True)
+class Query:
+    statement: str
+    rate_history: RateHistory
+    bank: Bank | None = None
+    kind: Kind | None = None
+    released: date | None = None
+    previous_rate: float | None = None
+
+    def digest(self) -> str:
+        """The `input_hash`: the same in process and over HTTP, however the JSON was laid out."""
+        points: Any = self.rate_history
+        if len(points) and isinstance(points[0], tuple | list | np.ndarray):
+            points = [(day.toordinal(), rate) for day, rate in points]
+        rates = np.array(points, "<f8")
+        released = self.released and self.released.toordinal()
+        previous = None if self.previous_rate is None else float(self.previous_rate)
+        fields = f"{self.bank} {self.kind} {released} {previous} {rates.shape}\n".encode()
+        text = self.statement.encode(errors="surrogatepass")
+        return hashlib.sha256(fields + rates.tobytes() + text).hexdigest()
