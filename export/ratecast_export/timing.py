@@ -71,9 +71,9 @@ def matmul_ceiling(
 
     a, b = torch.randn(2, size, size, device=device, dtype=dtype)
     calls: dict[str, Call] = {"torch": partial(torch.mm, a, b, out=torch.empty_like(a))}
-    if device == "cpu" and a.dtype == torch.float32:
-        # torch's BLAS leaves AVX-512 unused on some processors, which would flatter every share.
-        calls["numpy"] = partial(np.matmul, a.numpy(), b.numpy(), np.empty_like(a.numpy()))
+    if device == "cpu" and torch.backends.mkldnn.is_available():  # type: ignore[no-untyped-call]
+        # torch's BLAS runs at half speed on some processors, which would flatter every share.
+        calls["oneDNN"] = partial(torch.nn.functional.linear, a.to_mkldnn(), b.to_mkldnn())
     synchronise = torch.get_device_module(device).synchronize
     timings = side_by_side(calls, rounds=2, turn_s=0.5, synchronise=synchronise)
     return 2e3 * size**3 / min(timing.min_ms for timing in timings.values())
