@@ -1,6 +1,6 @@
 """The small layer that turns the network's logits, the decision and rate trends into the answer.
 
-    p(outcome) = sum over situations s of  belief(s) * softmax(intercept[bank, s] + trends + network)
+    p(outcome) = sum over situations s of belief(s) softmax(intercept[bank, s] + trends + network)
 
 The situation is what the text announces. The belief in it is certain where the reader knows the
 decision, and the network's where it does not.

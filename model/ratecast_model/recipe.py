@@ -11,6 +11,7 @@ from ratecast_data.labels import LabelSettings
 from ratecast_model.config import PRESETS, HyenaConfig
 
 RECIPES = Path(__file__).with_name("recipes")
+_MAY_BE_ZERO = ("seed", "_steps", "frozen_blocks", "delta_start")
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,16 @@ def load_recipe(name_or_path: str) -> Recipe:
 
 def recipe_from(table: dict[str, Any]) -> Recipe:
     recipe: Recipe = _build(Recipe, table, "")
+    model = recipe.model
+    if recipe.pretraining.window % model.stride or model.filter_length % (8 * model.stride):
+        raise RecipeError(
+            "pretraining.window must be a multiple of model.stride, and model.filter_length of"
+            " eight strides"
+        )
+    if model.rotary_dims % 2 or model.rotary_dims > model.width or model.order < 2:
+        raise RecipeError(
+            "model needs an order of 2 or more, and even rotary_dims within its width"
+        )
     return recipe
 
 
@@ -88,8 +99,10 @@ def _read(name_or_path: str) -> dict[str, Any]:
     if (base := table.pop("base", None)) is not None and base not in built_in:
         raise RecipeError(f"base must be one of: {', '.join(sorted(built_in))}")
     merged = _read(base) if base else {}
-    if path.stem in PRESETS and not base:
-        merged["model"] = vars(PRESETS[path.stem])
+    if (preset := table.pop("preset", None)) is not None:
+        if preset not in PRESETS:
+            raise RecipeError(f"preset must be one of: {', '.join(PRESETS)}")
+        merged["model"] = vars(PRESETS[preset])
     for key, value in table.items():
         merged[key] = merged.get(key, {}) | value if isinstance(value, dict) else value
     return merged | {"name": path.stem}
@@ -108,10 +121,15 @@ def _build(kind: Any, value: Any, where: str) -> Any:
     if get_origin(kind) is Literal:
         if value not in get_args(kind):
             raise RecipeError(f"{where} must be one of: {', '.join(get_args(kind))}")
-    elif kind is date and isinstance(value, str):
-        return date.fromisoformat(value)
+    elif kind is date:
+        try:
+            return date.fromisoformat(str(value))
+        except ValueError:
+            raise RecipeError(f"{where} must be a date, such as 2017-01-01") from None
     elif not isinstance(value, int | float if kind is float else kind):
         raise RecipeError(f"{where} must be of type {getattr(kind, '__name__', kind)}")
     elif isinstance(value, int | float) and value < 0:
         raise RecipeError(f"{where} must not be negative")
+    elif value == 0 and kind is int and not where.endswith(_MAY_BE_ZERO):
+        raise RecipeError(f"{where} must be above zero")
     return value

@@ -94,7 +94,7 @@ def optimise(
     for step in progress:
         record: dict[str, float] = {}
         for part in range(phase.accumulation):
-            random = Random(f"{seed} {phase.name} {step} {worker.rank} {part}")
+            random = Random(f"{seed} {phase.name} {step} {worker.rank + part * worker.ranks}")
             with torch.autocast(worker.device.type, torch.bfloat16, enabled=bfloat16):
                 losses = phase.losses(step, random)
             weights = phase.task_weights(step)

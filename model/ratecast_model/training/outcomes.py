@@ -25,10 +25,10 @@ class Prior:
     trend: float
 
 
-WEEK = Prior("week", half_life_years=3, shared=5.0, asymmetry=0.3, bank=0.5, trend=0.05)
-NEXT_MEETING = Prior(
-    "next_meeting", half_life_years=30, shared=3.0, asymmetry=0.3, bank=0.5, trend=1.0
-)
+# Chosen by walking forward through the years before 2017. The week forgets quickly, because the
+# effective rate was far noisier before 2009 than it is now.
+WEEK = Prior("week", half_life_years=2, shared=5, asymmetry=0.3, bank=0.3, trend=0.2)
+NEXT_MEETING = Prior("next_meeting", half_life_years=10, shared=3, asymmetry=0.1, bank=0.5, trend=1)
 
 _NETWORK_WEIGHT_PRIOR = 0.1
 

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+from ratecast_data.names import MAX_TOKENS
+from ratecast_export import onnx_engine
+from ratecast_export.agreement import random_document, relative_error
+from ratecast_export.onnx_engine import OnnxEngine, bucket
+from ratecast_export.torch_engine import TorchEngine, load_network
+
+
+@pytest.mark.parametrize(
+    "shape", [{}, {"order": 3}, {"stride": 1, "rotary_dims": 32}, {"width": 20}]
+)
+def test_the_engine_agrees_with_torch_at_every_kind_of_length(make_bundle, shape):
+    bundle = make_bundle(**shape)
+    engine, reference = OnnxEngine(bundle), TorchEngine(load_network(bundle))
+    for length in (1, 2, 31, 32, 33, 127, 128, 129, 385, 512, 513, 3000):
+        batch = [random_document(bundle.config, length)]
+        assert relative_error(engine.run(batch)[0], reference.run(batch)[0]) < 1e-4
+
+
+def test_an_answer_is_the_same_alone_padded_and_batched(make_bundle, monkeypatch):
+    bundle = make_bundle()
+    engine = OnnxEngine(bundle)
+    short, long = (random_document(bundle.config, length) for length in (37, 300))
+    (alone,) = engine.run([short])
+    assert relative_error(engine.run([long, short])[1], alone) == 0
+    monkeypatch.setattr(onnx_engine, "bucket", lambda *_: 1024)
+    assert relative_error(engine.run([short])[0], alone) < 1e-5
+
+
+def test_the_graph_gives_each_positions_features_on_request(make_bundle):
+    bundle = make_bundle()
+    wanted = ["features", "attention", "pooled"]
+    features, attention, pooled = OnnxEngine(bundle).evaluate(
+        random_document(bundle.config, 41), wanted
+    )
+    assert features.shape == (11, 32)
+    assert attention.sum() == pytest.approx(1)
+    np.testing.assert_allclose(features.mean(0), pooled[0], atol=1e-5)
+
+
+def test_statements_are_padded_by_little():
+    for length in range(1, MAX_TOKENS + 1):
+        padded = bucket(length, 1024, 4)
+        assert length <= padded <= MAX_TOKENS
+        assert padded <= length * 1.125 + 32 or length > 1024

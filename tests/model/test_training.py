@@ -1,0 +1,159 @@
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+import torch
+
+from ratecast_data.corpus import load_corpus
+from ratecast_data.errors import CorpusError, RecipeError
+from ratecast_data.text import sentences
+from ratecast_model.checkpoint import load_checkpoint
+from ratecast_model.lora import adapted_weights
+from ratecast_model.recipe import load_recipe
+from ratecast_model.training import loop
+from ratecast_model.training.material import gather
+from ratecast_model.training.run import train
+from ratecast_model.training.stance import BUILT_IN_LABELS, labelled_sentences, sentence_key
+
+
+@pytest.fixture(scope="module")
+def recipe(toy_corpus):
+    return load_recipe(str(toy_corpus / "toy.toml"))
+
+
+@pytest.fixture(scope="module")
+def corpus(toy_corpus):
+    return load_corpus(toy_corpus)
+
+
+@pytest.fixture(scope="module")
+def finished(recipe, corpus, tmp_path_factory):
+    out = tmp_path_factory.mktemp("run")
+    train(recipe, corpus, out)
+    return out
+
+
+def tuned(recipe, **changes):
+    return replace(recipe, fine_tuning=replace(recipe.fine_tuning, **changes))
+
+
+def assert_same_run(one, other):
+    one, other = load_checkpoint(one), load_checkpoint(other)
+    assert (one.tokenizer.json, one.calibration) == (other.tokenizer.json, other.calibration)
+    torch.testing.assert_close(one.network.state_dict(), other.network.state_dict(), rtol=0, atol=0)
+
+
+def test_a_run_killed_in_each_stage_resumes_to_the_same_weights(
+    recipe, corpus, finished, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(loop, "SAVE_EVERY_S", 0)
+    step, calls = loop.delta_step, iter(range(100))
+
+    def dying_step(*arguments):
+        if next(calls) in (3, 11, 17):
+            raise KeyboardInterrupt
+        step(*arguments)
+
+    monkeypatch.setattr(loop, "delta_step", dying_step)
+    for _ in range(3):
+        with pytest.raises(KeyboardInterrupt):
+            train(recipe, corpus, tmp_path)
+    with pytest.raises(RecipeError, match="not finished"):
+        load_checkpoint(tmp_path)
+    train(recipe, corpus, tmp_path)
+    assert next(calls) == 8 + 12 + 3  # no step ran twice
+    assert_same_run(tmp_path, finished)
+
+
+def test_data_after_the_cutoff_cannot_change_a_run(recipe, toy_corpus, finished, tmp_path):
+    changed = shutil.copytree(toy_corpus, tmp_path / "corpus")
+    for path in changed.glob("rates/*.csv"):
+        rates = pd.read_csv(path, index_col="date")
+        rates[rates.index >= "2009"] += 1
+        rates.to_csv(path)
+    documents = pd.read_parquet(changed / "documents/statements.parquet")
+    documents.loc[documents.released >= recipe.cutoff, "text"] += " Zebras quiver."
+    documents.to_parquet(changed / "documents/statements.parquet")
+    train(recipe, load_corpus(changed), tmp_path / "run")
+    assert_same_run(tmp_path / "run", finished)
+
+
+def test_calibration_material_is_apart_from_the_fitted(recipe, corpus):
+    fitted, held_out = gather(corpus, recipe)
+    assert {document.released.year for document in held_out.documents} == {2005}
+    assert {example.document.released.year for example in fitted.examples} == {
+        2003,
+        2004,
+        2006,
+        2007,
+        2008,
+    }
+
+
+def test_a_folder_with_another_run_is_left_alone(recipe, corpus, finished):
+    with pytest.raises(RecipeError, match="another recipe"):
+        train(replace(recipe, seed=1), corpus, finished)
+
+
+def test_stage_one_leaves_the_first_block_frozen(recipe, corpus, finished, tmp_path):
+    def moved(blocks):
+        return [bool(low.a.any()) for _, low in adapted_weights(blocks)]
+
+    train(tuned(recipe, stage2_steps=0), corpus, tmp_path)
+    network = load_checkpoint(tmp_path).network
+    assert not any(moved(network.text_blocks[0]))
+    assert all(moved(network.shared_blocks))
+    assert all(moved(load_checkpoint(finished).network.text_blocks[0]))
+
+
+@pytest.mark.parametrize(
+    ("method", "w_moves"), [("delta_lora", True), ("lora", False), ("full", True)]
+)
+def test_each_method_trains_what_it_should(recipe, corpus, tmp_path, method, w_moves):
+    train(tuned(recipe, method=method), corpus, tmp_path)
+    checkpoint = load_checkpoint(tmp_path)
+    pretrained = torch.load(tmp_path / "pretraining.pt")["model"]["fuse_text.weight"]
+    layer = checkpoint.network.fuse_text
+    weight = layer.weight if method == "full" else layer.parametrizations.weight.original
+    assert torch.equal(weight, pretrained) != w_moves
+    everything = checkpoint.figures["parameters_trained"] == checkpoint.figures["parameters"]
+    assert everything == (method == "full")
+
+
+def test_two_ranks_equal_one_rank_that_accumulates_twice(recipe, toy_corpus, corpus, tmp_path):
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    options = ["--recipe", toy_corpus / "toy.toml", "--data", toy_corpus, "--out", tmp_path / "two"]
+    command = [*torchrun, *loopback, "-m", "ratecast", "train", *options]
+    subprocess.run(command, check=True, timeout=120, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"})
+
+    # Pretraining has no accumulation, so the one rank starts from the two ranks' pretraining.
+    alone = tuned(recipe, accumulation=2)
+    train(alone, corpus, tmp_path / "one")
+    shutil.copy(tmp_path / "two/pretraining.pt", tmp_path / "one")
+    (tmp_path / "one/fine-tuning.pt").unlink()
+    train(alone, corpus, tmp_path / "one")
+    one, two = (load_checkpoint(tmp_path / name).network.state_dict() for name in ("one", "two"))
+    torch.testing.assert_close(one, two, rtol=0, atol=1e-4)
+
+
+def test_a_corpus_without_the_labelled_sentences_is_refused(corpus):
+    with pytest.raises(CorpusError, match="under the 95% required"):
+        labelled_sentences(corpus.documents, BUILT_IN_LABELS)
+
+
+def test_the_stance_labels_are_in_the_corpus_and_not_in_the_human_labelled_sets(data_dir):
+    found = labelled_sentences(load_corpus(data_dir).documents, BUILT_IN_LABELS)
+    assert {sentence.document.bank for sentence in found} == {"fomc", "ecb"}
+    human = {
+        sentence_key(sentence)
+        for path in data_dir.glob("stance/*.parquet")
+        for text in pd.read_parquet(path, columns=["sentence"]).sentence
+        for sentence in (text, *sentences(text))
+    }
+    assert human
+    assert human.isdisjoint(sentence_key(sentence.text) for sentence in found)
