@@ -70,7 +70,7 @@ _OPENING = re.compile(rf"{_REASON.pattern}|(?:as|\w+ing|after|overall|on|amid|wh
 # An opening with a tense of its own, so that its dates don't reach the main clause.
 _OWN_TENSE = re.compile(r"(?:having|although) [^,]*, $")
 _NEW_CLAUSE = (", and ", ", but ", " so ", "; ")
-_DECIDED_THAT = re.compile(r"(?:WHO|\bit) (?:DECIDE|APPROVE) that $")
+_DECIDED_THAT = re.compile(r"(?:WHO|IT) (?:DECIDE|APPROVE) that $")
 _APPROVED = re.compile(r"(?:, )?(?:was|is) APPROVE ")
 # "keep it at 5 percent from tomorrow, an increase of 25 basis points"
 _COMPARISON = re.compile(r", (?:(?:UP|DOWN) (?:of size|from)|size\d+ |(?:up|down) )")
@@ -89,14 +89,16 @@ class _Setting(NamedTuple):
     before: str
     after: str
     subject: str
-    """WHO, "it", or the first term of a rate."""
+    """WHO, IT, or the first term of a rate."""
     decided: bool
     today: bool
 
 
 def claims(sentence: str, bank: Bank) -> Iterator[Claim]:
+    if sentence.endswith("?") or sentence.partition(" ")[0].lower() in _NOT_A_FACT:
+        return
     terms, todays = tag(sentence, bank)
-    if sentence.endswith("?") or not _NAMES.search(terms):
+    if not _NAMES.search(terms):
         return
     matches = [
         (match, rule.needs)
@@ -189,7 +191,7 @@ def _is_this_banks(claim: Claim, setting: _Setting) -> bool:
     """Anyone may have "raised its policy rate", and "interest rates" may be the market's."""
     if claim.rate not in COMMON_NAMES or setting.subject == "WHO" or "ECB" in claim.sentence:
         return True
-    if setting.subject == "it" or claim.sentence.startswith(("Its ", "Their ")):
+    if setting.subject == "IT" or claim.sentence.startswith(("Its ", "Their ")):
         return "WHO " in setting.before
     vague = claim.rate == "RATES" or (claim.rate == "range" and not claim.level)
     return not vague or (setting.today and not setting.before)

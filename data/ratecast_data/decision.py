@@ -35,7 +35,8 @@ _OWN_NAME: dict[PolicyRate, str] = {
     "main_refinancing": "MRO",
 }
 
-_RATE_WORDS = ("rate", "range", "funds", "facility")
+_RATE_WORDS = (" rate", " range", " funds", " facility")
+_OTHER_SENSES = ("unemployment rate", "at the rate of", "wide range")
 _LONGEST_SENTENCE = 1_000  # characters; this bounds the work of the rules
 _PROMISE = re.compile(r"(?!.*(?:unchanged|decided|continue|today)).*\bwill\b.*")
 _SIZE = re.compile(r"(?:basis|percentage|quarter|half)(?: a)?[ -]point")
@@ -76,13 +77,17 @@ def _may_follow_a_move(found: list[Claim], text: str) -> bool:
 
 
 def _may_name_rate(text: str) -> bool:
-    return any(map(text.lower().__contains__, _RATE_WORDS))
+    lowered = text.lower()
+    for idiom in _OTHER_SENSES:
+        lowered = lowered.replace(idiom, "")
+    return any(map(lowered.__contains__, _RATE_WORDS)) or lowered.startswith("rate")
 
 
 def _decide(found: list[Claim], rate: PolicyRate) -> Decision:
     named = [claim for claim in found if claim.rate == _OWN_NAME[rate]]
     common = [claim for claim in found if claim.rate in COMMON_NAMES]
-    directed = [claim for claim in named + common if claim.action != "unknown"]
+    relevant = (_OWN_NAME[rate], *COMMON_NAMES)
+    directed = [claim for claim in found if claim.rate in relevant and claim.action != "unknown"]
     action = _agreed(claim.action for claim in directed)
     if directed and action is None:
         return Decision("unknown")
@@ -97,8 +102,7 @@ def _decide(found: list[Claim], rate: PolicyRate) -> Decision:
             return Decision("unknown")
         return Decision("unknown", rate, None, lower, upper, levelled[0].sentence)
     change = 0 if action == "hold" else size and (size if action == "hike" else -size)
-    evidence = next(claim for claim in found if claim in directed).sentence
-    return Decision(action, rate, change, lower, upper, evidence)
+    return Decision(action, rate, change, lower, upper, directed[0].sentence)
 
 
 def _agreed(values: Iterable[_Value | None]) -> _Value | None:
@@ -136,7 +140,8 @@ _ABOUT_RATES = re.compile(
     r"funds (?:rate|target)|target range|(?:discount|primary credit|policy|key|bid|ECB) rates?\b"
     r"|(?:ECB|key|policy|our|official) interest rates|deposit facility|marginal lending"
     r"|main refinancing|reserve (?:balances|positions|markets)|interest rates? (?:today|unchanged)"
-    r"|(?:rais|lower|cut|hold|keep|leav|increas|reduc)\w* (?:interest )?rates|rate (?:increase|cut|hike)",
+    r"|(?:rais|lower|cut|hold|keep|leav|increas|reduc)\w* (?:interest )?rates"
+    r"|rate (?:increase|cut|hike)",
     re.IGNORECASE,
 )
 # Guidance tells nothing of today, unless it leans on what was just done.
@@ -144,16 +149,19 @@ _GUIDANCE = re.compile(
     r"\b(?:expects?|anticipates?|intends?|In (?:determining|considering)|future)\b"
 )
 _LEANS_ON_TODAY = re.compile(
-    r"\d ?(?:%|per ?cent\b|basis)(?<!\b2%)(?<!\b2 percent)|\b(?:decided|voted|confirmed|today|further|"
-    r"additional|ongoing|current|present|this|these|again|increases|maintain|keep\w*|remain|low)\b",
+    r"\d ?(?:%|per ?cent\b|basis)(?<!\b2%)(?<!\b2 percent)"
+    r"|\b(?:decided|voted|confirmed|today|further|additional|ongoing|current|present|this|these"
+    r"|again|increases|maintain|keep\w*|remain|low)\b",
     re.IGNORECASE,
 )
 # Dissents, and talk of "this action" that needs no rate's name to give it away.
 _ABOUT_THE_ACTION = re.compile(
     r"voting against|dissent|\bpreferred\b|directs the Desk|approved (?:the )?requests?"
-    r"|\b(?:today's|this|these|the|that) (?:\w+ ){0,2}(?:actions?|moves?|easing|tightening|firming)\b"
+    r"|\b(?:today's|this|these|the|that) (?:\w+ ){0,2}"
+    r"(?:actions?|moves?|easing|tightening|firming)\b"
     r"(?<!the easing)(?<!the tightening)"
-    r"|\b(?:today's|this|these) (?:\w+ ){0,2}(?:decisions?|steps?|increase|reduction|cut|adjustment)\b"
+    r"|\b(?:today's|this|these) (?:\w+ ){0,2}"
+    r"(?:decisions?|steps?|increase|reduction|cut|adjustment)\b"
     r"|\b(?:eas|tighten|firm|maintain)\w* (?:\w+ ){0,3}(?:stance of|money market conditions)"
     r"|(?:further|additional) (?:policy )?(?:easing|firming)|degree of (?:monetary policy|pressure)"
     r"|same conditions|basis points?\b",

@@ -12,7 +12,6 @@ _SIGNS: dict[Bank | None, dict[bytes, int]] = {
     "fomc": {
         b"federal funds": 4,
         b"fed funds": 4,
-        b"the committee": 1,
         b"federal open market": 4,
         b"fomc": 4,
         b"target range": 2,
@@ -22,20 +21,22 @@ _SIGNS: dict[Bank | None, dict[bytes, int]] = {
     "ecb": {
         b"governing council": 2,
         b"deposit facility": 4,
-        b"deposit rate": 1,
+        b"deposit rate": 2,
         b"eurosystem": 3,
         b"main refinancing": 4,
         b"ecb": 3,
         b"european central bank": 2,
-        b" euro ": 1,
+        b"euro area": 2,
     },
     None: {
         b"bank of ": 3,
         b"federal reserve bank of ": -3,
         b"monetary policy committee": 4,
+        b" mpc": 4,
         b"bank rate": 4,
         b"cash rate": 4,
         b"for the overnight rate": 4,
+        b"canada": 2,
         b"riksbank": 3,
         b"swiss national": 3,
         b"norges": 3,
@@ -90,13 +91,15 @@ def identify_bank(text: str) -> Bank:
         sum(weight * lowered.count(sign) for sign, weight in signs.items())
         for signs in _SIGNS.values()
     )
+    if not (fomc or ecb or other) and b"the committee" in lowered:
+        return "fomc"
     if other >= max(fomc, ecb, 1):
         raise InputError(
             "bank",
             "the text seems to be another central bank's, and only the FOMC and the ECB are "
             "covered; if it is theirs, give bank as fomc or ecb",
         )
-    if max(fomc, ecb) < max(2 * min(fomc, ecb), 2):
+    if max(fomc, ecb) < max(2 * min(fomc, ecb), 1):
         raise InputError("bank", "the text does not show whose it is; give bank as fomc or ecb")
     return "fomc" if fomc > ecb else "ecb"
 
@@ -115,7 +118,7 @@ def identify_kind(text: str, bank: Bank) -> Kind:
 
 def dateline(text: str, kind: Kind) -> date | None:
     """The release date at the head of the text, if there is exactly one."""
-    if kind == "minutes" or not _YEAR.search(text, 0, _HEAD):  # minutes bear their meeting's date
+    if kind == "minutes":  # minutes bear their meeting's date
         return None
     try:
         dates = {
@@ -124,7 +127,8 @@ def dateline(text: str, kind: Kind) -> date | None:
                 _MONTHS.index((line["month"] or line["month_second"])[:3].lower()) + 1,
                 int(line["day"] or line["day_first"]),
             )
-            for line in _DATELINE.finditer(text, 0, _HEAD)
+            for year in _YEAR.finditer(text, 0, _HEAD)
+            for line in _DATELINE.finditer(text, max(year.start() - 45, 0), year.end() + 2)
         }
     except ValueError:
         return None

@@ -26,17 +26,13 @@ COMMON_NAMES = ("POLICY", "KEY", "RATES", "range")  # for whichever rate is the 
 NAME = rf"(?:FUNDS|DEPOSIT|MRO|LENDING|{'|'.join(COMMON_NAMES)}) "
 _LEVEL = r"level-?\d+(?::\d+)? "
 _SPAN = rf"{_LEVEL}(?:to {_LEVEL})?"
-_RATE = (
-    rf"(?:level of )?(?:CURRENT |new )?(?P<before>{_SPAN})?"
-    rf"(?P<rates>{NAME}(?:(?:, |and |, and ){NAME}){{0,2}})(?:RATES )?"
-)
+_RATES = rf"(?P<rates>{NAME}(?:(?:, |and |, and ){NAME}){{0,2}})(?:RATES )?"
+_RATE = rf"(?:level of )?(?:CURRENT )?(?P<before>{_SPAN})?{_RATES}"
 _VERB = r"(?P<verb>UP|DOWN|KEEP|SET)(?:_ED)? "
 _NOUN = r"(?:size(?P<noun_size_before>\d+) )?(?P<verb>UP|DOWN) "
 _NOUN += r"(?:of size(?P<noun_size_after>\d+) )?(?:in|to|of) "
-_WHO = r"(?:WHO|\bit) (?:, (?P<aside>[^,;]{1,80}), )?"
+_WHO = r"(?:WHO|IT) (?:, (?P<aside>[^,;]{1,80}), )?"
 _GAP = r"(?P<gap>[^;]{1,160}? )"
-# Rules whose subject is the rate open a clause, or follow "decided that".
-_SUBJECT = rf"(?:^|(?<=[,;:] )|(?<=and )|(?<=but )|(?<=so )|(?<=DECIDE that )|(?<=while )){_RATE}"
 _WILL = r"(?:will |shall |is to |are to )"
 
 
@@ -69,7 +65,7 @@ RULES = (
     _rule("APPROVE", rf"^{_NOUN}{_RATE}(?=[^;]*(?:was|is) APPROVE $)(?P<passive>)"),
     # The Committee raised the target range; is raising; raises; weighed a cut but kept
     _rule("WHO", rf"{_WHO}(?:is |are )?{_VERB}{_RATE}", Needs.FULL_STOP),
-    _rule("_ED", rf"WHO {_GAP}(?:and|but) (?=\w+_ED){_VERB}{_RATE}", Needs.LEVEL),
+    _rule("_ED ", rf"WHO {_GAP}(?:and|but) (?=\w+_ED){_VERB}{_RATE}", Needs.LEVEL),
     # ... will maintain the target range at 0 to 1/4 percent; has raised it to 5 percent
     _rule("WHO will", rf"WHO will {_VERB}{_RATE}", Needs.LEVEL),
     _rule("WHO ha", rf"WHO (?:has|have) {_VERB}{_RATE}", Needs.LEVEL),
@@ -102,17 +98,17 @@ RULES = (
     # The deposit rate will be decreased to 3%; is raised; rises; will remain at 3%; is unchanged
     _rule(
         "",
-        rf"{_SUBJECT}(?:{_WILL}?(?P<plain>UP|DOWN|KEEP|SET|STAY) "
+        rf"{_RATES}(?:{_WILL}?(?P<plain>UP|DOWN|KEEP|SET|STAY) "
         rf"|(?:{_WILL}be |is |are )(?:being |now )?(?:{_VERB}|(?=UNCHANGED |up |down |size))"
         r"|(?:is now|are now|will be|will now be|now stands at) (?=level))",
         Needs.DETAIL,
     ),
     # The key rates were kept unchanged; have been raised to 3%
-    _rule("", rf"{_SUBJECT}(?:was|were|has been|have been) {_VERB}", Needs.LEVEL),
+    _rule("", rf"{_RATES}(?:was|were|has been|have been) {_VERB}", Needs.LEVEL),
 )
 
 # One of the things that may follow: "by 25 basis points", "from 5 percent", "to 5-1/4 percent".
-_RANGE = r"(?:(?:new |CURRENT )?(?:range|FUNDS|level|rate) (?:of )?)?"
+_RANGE = r"(?:(?:CURRENT )?(?:range|FUNDS|level|rate) (?:of )?)?"
 DETAIL = re.compile(
     r"(?:, )?(?:(?P<unchanged>UNCHANGED (?:UNCHANGED |at low levels )?|near zero )"
     r"|(?P<way>up|down|upward|downward|higher|DOWN) (?=by |to |from |at |size|, |$)"
@@ -120,6 +116,6 @@ DETAIL = re.compile(
     r"|(?P<noun>UP|DOWN) of size(?P<noun_size>\d+) (?=$)"
     rf"|(?:from|compared with) {_RANGE}(?P<old>{_LEVEL}(?:to {_LEVEL}(?=to ))?)"
     rf"|(?:(?:to|at|in|within) )?{_RANGE}between (?P<between>{_LEVEL}and {_LEVEL})"
-    rf"|(?:(?:SET (?:it|them|that range) )?(?:to|at|of|in|within) )?{_RANGE}"
+    rf"|(?:(?:SET (?:IT|them|that range) )?(?:to|at|of|in|within) )?{_RANGE}"
     rf"(?P<new>{_LEVEL}(?:to {_LEVEL}|(?:, {_LEVEL})?(?:, )?and {_LEVEL})?))"
 )

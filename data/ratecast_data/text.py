@@ -36,6 +36,7 @@ _FOLDS = {
     # Footnote marks: as digits they would change the number that they follow.
     **dict.fromkeys("⁰¹²³⁴⁵⁶⁷⁸⁹", ""),
 }
+_ACCENTED = re.compile(r"\w[\u0300-\u036f]{1,3}")
 _INVISIBLE = frozenset({"Cc", "Cf", "Cs", "Co"})  # controls, format marks, surrogates, private use
 _DECODING_PASSES = 4  # escaped markup and double encodings come off one layer at a time
 
@@ -113,7 +114,9 @@ def _fold_characters(text: str) -> str:
     else:
         for character in unusual:
             text = text.replace(character, _fold(character))
-    return unicodedata.normalize("NFC", text) if any(map(unicodedata.combining, unusual)) else text
+    if any(map(unicodedata.combining, unusual)):  # letter by letter: NFC is quadratic in accents
+        text = _ACCENTED.sub(lambda letter: unicodedata.normalize("NFC", letter[0]), text)
+    return text
 
 
 @lru_cache(maxsize=4096)

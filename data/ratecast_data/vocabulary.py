@@ -8,6 +8,7 @@ A word that is not in the tables stays as it is, so it can stop a rule but never
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import product
 from typing import NamedTuple
@@ -44,12 +45,13 @@ _TERMS = {
     "SET_ED": f"{_SHIFTED}, established, fixed, changed",
     "STAY": "remain, remains, stay, stays, [continue|continues] to [be|stand], is still, are still",
     "UNCHANGED": "unchanged, steady, unaltered, untouched, constant, on hold, in place, as is, "
-    "without change, intact, alone, [where|as] [it is|it stands|it was|they are|they stand|they were], "
+    "without change, intact, alone, "
+    "[where|as] [it is|it stands|it was|they are|they stand|they were], "
     "[at|in] [current|present|existing|same|prevailing] [low|] [level|levels|setting|range]",
     "STAY UNCHANGED": "[stay|stays] put, [will|do|does] not [change|move|be changed]",
     "CURRENT": "current, present, existing, prevailing",
-    "DECIDE": "[has|have|] [decided|voted|agreed|resolved|opted|elected], chose, [has|have] chosen, "
-    "decides, votes, [took|taken|has taken|have taken|made] decision",
+    "DECIDE": "[has|have|] [decided|voted|agreed|resolved|opted|elected], chose, "
+    "[has|have] chosen, decides, votes, [took|taken|has taken|have taken|made] decision",
     "APPROVE": "[has|have|] [approved|announced|adopted|enacted|authorized|authorised|delivered], "
     "approves, announces, [is|are] announcing",
     "CONFIRM": "confirmed, reconfirmed, reaffirmed, confirms, reaffirms",
@@ -61,6 +63,7 @@ _TERMS = {
     "DOWN in RATES": "[interest|] rate [cut|reduction|decrease]",
     "WHO": "we, policymakers, my colleagues [on federal open market committee|on fomc|] and i "
     "[on federal open market committee|on fomc|]",
+    "IT": "it",
     "BECAUSE": "because, given, based on, in [light|view|support|pursuit] of, in line with, "
     "in [order|response] to, consistent with, on basis of, against [this|that] "
     "[backdrop|background], for [these|those|this|that] [reason|reasons], taking into account, "
@@ -76,14 +79,16 @@ _BANK_TERMS: dict[Bank, dict[str, str]] = {
         "WHO": "[federal open market|] committee, fomc, federal reserve, fed",
         "FUNDS": "[target range for|target for|range for|target rate for|target|] [federal|fed|] "
         "funds [rate|rate target|target|target rate|target range|rate target range|rate range], "
-        "[federal|fed] funds range, [policy|] target range [for policy rate|for policy interest rate|], "
+        "[federal|fed] funds range, [policy|] target range, "
+        "target range for policy [interest|] rate, "
         "[target|range] for [policy|benchmark] rate, target range of federal funds rate",
         "ELSEWHERE": "ecb, european central bank, governing council",
     },
     "ecb": {
         "WHO": "governing council [of ecb|of european central bank|], council, ecb, "
         "european central bank",
-        "DEPOSIT": f"{_ON} deposit facility, [overnight|] deposit [facility|] [interest rate|rate|]",
+        "DEPOSIT": f"{_ON} deposit facility, "
+        "[overnight|] deposit [facility|] [interest rate|rate|]",
         "MRO": f"{_ON} main refinancing [operations|operation] [of eurosystem|], minimum bid rate, "
         "[main|] refinancing [operations|] [rate|], [mro|refi] rate",
         "LENDING": f"{_ON} marginal lending facility, [marginal|] lending [facility|] [rate|]",
@@ -92,9 +97,13 @@ _BANK_TERMS: dict[Bank, dict[str, str]] = {
 }
 
 # Words that change nothing about a decision, wherever they stand.
-_FILLERS = frozenset(
-    ["the", "a", "an", "its", "their", "our", "ecb's", "committee's", "council's", "fed's", "also", "therefore", "thus", "hence", "accordingly", "consequently", "hereby", "unanimously", "again", "further", "another", "additional", "slightly", "about", "around", "approximately", "each", "both", "respectively", "nevertheless", "nonetheless", "however", "instead", "first", "second", "third", "finally"]
-)
+_FILLERS = frozenset({
+    "the", "a", "an", "its", "their", "our", "ecb's", "committee's", "council's", "fed's", "also",
+    "therefore", "thus", "hence", "accordingly", "consequently", "hereby", "unanimously", "again",
+    "further", "another", "additional", "new", "slightly", "about", "around", "approximately",
+    "each", "both", "respectively", "nevertheless", "nonetheless", "however", "instead", "first",
+    "second", "third", "finally",
+})  # fmt: skip
 
 _NUMBER = r"(?:\d{1,2}-[1357]/[248](?!\d)|[1-7]/[248](?!\d)|\d{1,3}(?:\.\d{1,3})?)"
 _PERCENT = r" ?(?:%|per ?cent\b)"
@@ -105,6 +114,7 @@ _SPELLED = {
     "one": 100,
 }  # fmt: skip
 _SPELLED_SIZE = re.compile(rf"(?<!and a )(?<![\w-])({'|'.join(_SPELLED)}){_POINTS}")
+_DIGIT = re.compile("[0-9]")
 _QUANTITY = re.compile(
     rf"(?=[\d-])(?<![\w./,-])(-?{_NUMBER})(?:(?P<bp>[ -]?(?:basis[ -]points?|bps?)\b)"
     rf"|(?P<points>{_POINTS})"
@@ -128,38 +138,39 @@ class Tagged(NamedTuple):
 
 def tag(sentence: str, bank: Bank) -> Tagged:
     words = [word for word in _words(sentence) if word not in _FILLERS]
+    words.append("")  # ends every phrase
     phrases = _phrases(bank)
-    terms, todays, at = "", [], 0
-    while at < len(words):
-        term, end = words[at], at + 1
-        phrase, stop = term, end
-        while phrase in phrases:
-            if (known := phrases[phrase]) is not None:
-                term, end = known, stop
-            if stop == len(words):
-                break
-            phrase, stop = f"{phrase} {words[stop]}", stop + 1
+    terms, todays, taken_to = "", [], 0
+    for at, term in enumerate(words[:-1]):
+        if at < taken_to:
+            continue
+        branch = phrases.get(term)
+        while branch:
+            at += 1
+            if branch.term is not None:
+                term, taken_to = branch.term, at
+            branch = branch.onward.get(words[at])
         if term == "TODAY":
             todays.append(len(terms))
         elif term and (term != "," or terms[-2:] not in ("", ", ")):
-            terms += f"{term} "
-        at = end
+            terms += term + " "
     return Tagged(terms, todays)
 
 
 def _words(sentence: str) -> list[str]:
     text = sentence.lower().rstrip(".!")
-    if lead := _LEAD.match(text):
+    if ("release" in text or not text[:1].isalpha()) and (lead := _LEAD.match(text)):
         text = text[lead.end() :]
     if "(" in text or " - " in text:
         text = _ASIDE.sub(" ", text)
     if text[-2:-1] == "/":  # "at 5-1/4 to 5-1/2."
         text += "%"
-    if "point" in text:
+    if "point" in text and any(map(text.__contains__, ("quarter", "half", "full", "one"))):
         text = _SPELLED_SIZE.sub(lambda size: f"size{_SPELLED[size[1]]}", text)
-    if "%" in text or "cent" in text or "point" in text or "bp" in text or "pp" in text:
-        text = text.replace("minus ", "-").replace("negative ", "-").replace("zero to", "0 to")
-        text = _QUANTITY.sub(_quantity_term, text)
+    text = text.replace("minus ", "-").replace("negative ", "-").replace("zero to", "0 to")
+    if digit := _DIGIT.search(text):  # the slow pattern need not read the words before it
+        start = text.rfind(" ", 0, digit.start()) + 1
+        text = text[:start] + _QUANTITY.sub(_quantity_term, text[start:])
     return text.replace(", ", " , ").replace("; ", " ; ").replace(": ", " : ").split()
 
 
@@ -184,16 +195,24 @@ def _basis_points(percent: str) -> int:
     return -size if percent.startswith("-") else size
 
 
+@dataclass(slots=True)
+class _Branch:
+    """A word in the tree of phrases, with the term of the phrase that ends on it."""
+
+    term: str | None = None
+    onward: dict[str, "_Branch"] = field(default_factory=dict)
+
+
 @cache
-def _phrases(bank: Bank) -> dict[str, str | None]:
-    """Each phrase with its term, and each mere beginning of a phrase with None."""
-    phrases: dict[str, str | None] = {}
+def _phrases(bank: Bank) -> dict[str, _Branch]:
+    root = _Branch()
     for term, listed in (*_TERMS.items(), *_BANK_TERMS[bank].items()):
         for words in _spellings(listed):
-            for length in range(1, len(words)):
-                phrases.setdefault(" ".join(words[:length]), None)
-            phrases[" ".join(words)] = term
-    return phrases
+            branch = root
+            for word in words:
+                branch = branch.onward.setdefault(word, _Branch())
+            branch.term = term
+    return root.onward
 
 
 def _spellings(listed: str) -> Iterator[list[str]]:

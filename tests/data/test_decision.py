@@ -105,6 +105,8 @@ ASIDES = [
     f"A minority of the Committee voted to raise {RANGE} by 25 basis points.",
     f"A. Roe dissented; she voted to lower {RANGE}.",
     "The Bank of England met today, and it decided to raise its policy rate.",
+    "The Riksbank met on Monday. It decided to raise its policy rate.",
+    "The Riksbank met on Monday. Its policy rate was raised to 3 percent.",
     "The ECB decided today to raise its key interest rates by 25 basis points.",
     "In Canada, the policy rate was raised by 25 basis points today.",
     "The Board decided to raise the interest rate on reserve balances to 2.2 percent.",
@@ -161,7 +163,8 @@ def test_the_previous_rate_gives_the_size_and_the_direction():
     ("text", "expected"),
     [
         (
-            "The deposit, refinancing and lending rates become 3.50%, 3.65% and 3.90% respectively.",
+            "The deposit, refinancing and lending rates become 3.50%, 3.65% and 3.90% "
+            "respectively.",
             ("unknown", None, 350, 350),
         ),
         (

@@ -99,7 +99,7 @@ def test_minutes_and_speeches_announce_nothing(text, kind):
 @pytest.mark.parametrize(
     "text",
     [
-        "The Monetary Policy Committee voted to raise Bank Rate. The Committee watches the euro area.",
+        "The Monetary Policy Committee voted to raise Bank Rate, unlike the ECB.",
         "The Bank of Canada held its target for the overnight rate, Governing Council said.",
         "The Board raised the cash rate target, as the Federal Reserve has.",
     ],
@@ -124,7 +124,11 @@ def test_only_a_dateline_dates_a_text(head, released):
     assert read_inputs(head + CUT, HISTORY).released == released
 
 
-WORDS = ["The", "Committee", "decided", "to", "raise", "cut", "keep", "the", "target", "range", "deposit", "rate", "rates", "by", "to", "from", "at", "and", "today", "will", "be", "was", "unchanged", ",", ".", "25", "basis", "points", "1/4", "5-1/2", "-0.5%", "0", "percent", "between", "\n", "�"]
+WORDS = [
+    "The Committee", "decided to", "raise", "cut", "keep", "the target range", "deposit rate",
+    "rates", "by", "to", "from", "at", "and", "today", "will be", "was", "unchanged", ",", ".",
+    "25 basis points", "1/4", "5-1/2", "-0.5%", "-1/4%", "0 percent", "between", "\n", "\ud800",
+]  # fmt: skip
 
 
 @given(st.lists(st.sampled_from(WORDS), max_size=30), st.sampled_from(["fomc", "ecb"]))

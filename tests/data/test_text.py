@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ratecast_data.errors import InputError
 from ratecast_data.text import clean, sentences
 
 PARAGRAPHS = [
@@ -44,6 +45,11 @@ def test_a_page_keeps_its_article_and_loses_its_furniture():
         <p>Rates
         stay.<p>That is all.</main><footer>Contact</footer></body></html>"""
     assert clean(page) == "Decision\nRates stay.\nThat is all."
+
+
+def test_a_page_with_absurdly_many_tags_is_refused():
+    with pytest.raises(InputError, match="tags"):
+        clean("<div>" * 30_000)
 
 
 @pytest.mark.parametrize("width", range(40, 125, 7))
