@@ -70,6 +70,8 @@ _OPENING = re.compile(rf"{_REASON.pattern}|(?:as|\w+ing|after|overall|on|amid|wh
 # An opening with a tense of its own, so that its dates don't reach the main clause.
 _OWN_TENSE = re.compile(r"(?:having|although) [^,]*, $")
 _NEW_CLAUSE = (", and ", ", but ", " so ", "; ")
+# "The Council took the following decisions: 1.", where the list has lost its line breaks.
+_LIST_OF_DECISIONS = re.compile(r"WHO .*(?:decisions|as follows|policy stance) : (?:1\. )?$")
 _DECIDED_THAT = re.compile(r"(?:WHO|IT) (?:DECIDE|APPROVE) that $")
 _APPROVED = re.compile(r"(?:, )?(?:was|is) APPROVE ")
 # "keep it at 5 percent from tomorrow, an increase of 25 basis points"
@@ -205,7 +207,7 @@ def _opens_plainly(said: dict[str, str], setting: _Setting) -> bool:
     dated = inside if _OWN_TENSE.match(before) else before + inside
     if not setting.today and _has(_ANOTHER_TIME, dated):
         return False
-    if not before:
+    if not before or _LIST_OF_DECISIONS.search(before):
         return True
     bank_today = setting.today and setting.subject == "WHO"
     if before.endswith(_NEW_CLAUSE):

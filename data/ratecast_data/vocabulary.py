@@ -123,7 +123,9 @@ _QUANTITY = re.compile(
 )
 # Asides such as "(ECB)" or "- the rate that steers the stance -".
 _ASIDE = re.compile(r"\((?:[^()\d]{0,80}|\d)\)| - the rate [^-]{1,80} -")
-# A list mark, or a page's heading that has run into its first sentence.
+# A heading that has lost its line break: "Key ECB interest rates The interest rate on ..."
+_HEADING = re.compile(r"[A-Z][A-Za-z ]{2,40} (?=The )")
+# A list mark, or a page's release notice that has run into its first sentence.
 _LEAD = re.compile(
     r"\d\. |[-*\u2022] |.{0,100}?for (?:immediate release|release at .{4,12} e[ds]t) (?:share )?"
 )
@@ -158,7 +160,8 @@ def tag(sentence: str, bank: Bank) -> Tagged:
 
 
 def _words(sentence: str) -> list[str]:
-    text = sentence.lower().rstrip(".!")
+    heading = " The " in sentence and _HEADING.match(sentence)
+    text = sentence[heading.end() if heading else 0 :].lower().rstrip(".!")
     if ("release" in text or not text[:1].isalpha()) and (lead := _LEAD.match(text)):
         text = text[lead.end() :]
     if "(" in text or " - " in text:

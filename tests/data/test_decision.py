@@ -224,6 +224,13 @@ def test_real_decisions_are_never_wrong_and_nearly_all_read(real_examples):
     assert sum(read_of["press_conference"]) >= 0.8 * len(read_of["press_conference"])
 
 
+def test_real_statements_read_the_same_on_one_line(real_events):
+    for row, example in real_events:
+        text = example.document.text
+        if (decision := read(text, row.bank))[0] != "unknown":
+            assert read(text.replace("\n", " "), row.bank) == decision, row.id
+
+
 def test_real_levels_follow_from_the_decisions(real_events):
     last = {}
     for row, example in real_events:
