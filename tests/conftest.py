@@ -9,6 +9,9 @@ from hypothesis import settings
 
 # Triton reads this on import, and then runs its kernels on the CPU.
 os.environ["TRITON_INTERPRET"] = "1"
+os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+pytest_plugins = ["tests.servers"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

@@ -3,7 +3,7 @@
 Names load on first use, so that the command line starts quickly and a client loads no engine.
 """
 
-from importlib import import_module
+from importlib import import_module, metadata
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from ratecast_data.decision import Decision
     from ratecast_data.errors import BundleError, EngineError, InputError, RatecastError
     from ratecast_data.inputs import Notice
+
+__version__ = metadata.version("ratecast")
 
 _HOMES = {
     "AsyncClient": "ratecast.client",

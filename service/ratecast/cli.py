@@ -8,9 +8,9 @@ and may return an exit status, and `extra`, the extra that it needs, if any.
 import argparse
 import sys
 from collections.abc import Sequence
-from importlib.metadata import entry_points, version
+from importlib.metadata import entry_points
 
-from ratecast import commands
+from ratecast import __version__, commands
 from ratecast_data.errors import MissingExtraError, RatecastError
 
 
@@ -29,7 +29,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="ratecast", description="Calibrated rate nowcasts from FOMC and ECB texts."
     )
-    parser.add_argument("--version", action="version", version=version("ratecast"))
+    parser.add_argument("--version", action="version", version=__version__)
     parser.set_defaults(extra=None)
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     commands.register(subparsers)

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from datetime import date
-from importlib.metadata import version
 from operator import attrgetter
 from os import PathLike, urandom
 from pathlib import Path
 from time import perf_counter
 
+from ratecast import __version__
 from ratecast.answering import Answerer
 from ratecast.errors import ModelMismatchError
 from ratecast.query import Query, RateHistory
@@ -74,7 +74,7 @@ class Nowcaster:
         bundle = self.bundle
         return ModelCard(
             **asdict(self.info),
-            version=version("ratecast"),
+            version=__version__,
             config=asdict(bundle.config),
             labels=asdict(bundle.labels),
             card=bundle.card,

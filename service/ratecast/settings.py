@@ -29,7 +29,7 @@ def _secret(value: str) -> str:
 class Settings:
     host: str = _setting("127.0.0.1", str, "address to listen on")
     port: int = _setting(8000, int, "port; 0 picks a free one", least=0, most=65_535)
-    model: Path | None = _setting(None, Path, "bundle folder, instead of the shipped model")
+    model: Path | None = _setting(None, Path, "bundle folder, if not the shipped one")  # noqa: RUF009
     engine: str = _setting("auto", str, "inference engine")
     threads: int | None = _setting(None, int, "threads within one inference", least=1)
     workers: int = _setting(2, int, "statements computed at once", least=1)

@@ -1,0 +1,1 @@
+"""The HTTP service. `run.serve` puts its parts together."""

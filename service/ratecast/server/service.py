@@ -1,0 +1,176 @@
+"""What the routes do: find or compute an answer, and keep a record of it."""
+
+import asyncio
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import TYPE_CHECKING
+
+from ratecast.errors import NotFoundError, Problem, ServiceError
+from ratecast.nowcaster import Nowcaster, latency_ms
+from ratecast.query import Query
+from ratecast.results import Answer, Batch, Comparison, Contender, FailedItem, Nowcast
+from ratecast.server.cache import Flights, MemoryCache
+from ratecast.server.logs import Log, trace
+from ratecast.server.metrics import Metrics
+from ratecast.server.requests import BatchRequest, NowcastRequest, parse_item
+from ratecast.server.scheduler import Computed, Scheduler
+
+if TYPE_CHECKING:
+    from ratecast.server.redis_store import RedisStore
+    from ratecast.server.rival import Rival
+
+_BATCH_WINDOW = 8  # items in the queue at once, so that other long texts get their turn
+
+
+@dataclass(slots=True)
+class Call:
+    request_id: str
+    started: float
+
+
+@dataclass
+class Service:
+    nowcaster: Nowcaster
+    """A reload replaces it. A request keeps the one that it began with."""
+    scheduler: Scheduler
+    metrics: Metrics
+    log: Log
+    cache: MemoryCache | None = None
+    redis: "RedisStore | None" = None
+    rival: "Rival | None" = None
+    _flights: Flights[Answer | Computed] = field(default_factory=Flights)
+    _comparing: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def nowcast(self, request: NowcastRequest, call: Call) -> Nowcast:
+        return await self._nowcast(self.nowcaster, request, call, in_batch=False)
+
+    async def batch(self, request: BatchRequest, call: Call) -> Batch:
+        nowcaster, items = self.nowcaster, enumerate(request.items)
+        results: dict[int, Nowcast | FailedItem] = {}
+
+        async def work() -> None:
+            for index, item in items:
+                own = Call(f"{call.request_id}.{index}", perf_counter())
+                try:
+                    results[index] = await self._nowcast(nowcaster, parse_item(item), own, True)
+                except Exception as error:
+                    results[index] = FailedItem(self.failure(error, own))
+                await asyncio.sleep(0)  # a run of cached or bad items would hold the event loop
+
+        await asyncio.gather(*(work() for _ in range(_BATCH_WINDOW)))
+        return Batch([results[index] for index in range(len(results))])
+
+    async def compare(self, request: NowcastRequest, call: Call) -> Comparison:
+        if self.rival is None:
+            raise NotFoundError("start the service with --compare to enable /compare")
+        nowcaster = self.nowcaster
+        nowcaster.require(request.model_id)
+        async with self._comparing:  # one pass at a time, or each would slow the other
+            computed = await self.scheduler.compute(nowcaster, request.query())
+            self.metrics.inferences.inc()
+            longformer = await self.rival.read(request.statement)
+
+        answer, bundle = computed.answer, nowcaster.bundle
+        stages = (computed.preprocess, 0.0, computed.inference)
+        latency = latency_ms(sum(stages), *stages)
+        hyena = Contender(
+            latency.total,
+            answer.tokens,
+            bundle.card["parameters"],
+            answer.tokens == bundle.config.keep_last,
+            answer.network_probabilities,
+        )
+        self.metrics.observe(latency, "compare")
+        for stage in ("total", "inference"):
+            self.metrics.stage("longformer", stage, "compare").observe(longformer.latency_ms / 1000)
+        whole = not (hyena.truncated or longformer.truncated)
+        ratio = round(longformer.latency_ms / hyena.latency_ms, 2) if whole else None
+        return Comparison(hyena, longformer, ratio, call.request_id)
+
+    def failure(self, error: Exception, call: Call) -> Problem:
+        """Count and log an error. Its message may hold a caller's words, so it is not logged."""
+        problem = Problem.of(error)
+        self.metrics.errors(problem.code).inc()
+        details = trace(error) if problem.code == ServiceError.code else {}
+        self.log.write("error", request_id=call.request_id, code=problem.code, **details)
+        # The traceback's frames hold the request, in a cycle that only a full collection frees.
+        error.__traceback__ = None
+        return problem
+
+    async def _nowcast(
+        self, nowcaster: Nowcaster, request: NowcastRequest, call: Call, in_batch: bool
+    ) -> Nowcast:
+        nowcaster.require(request.model_id)
+        query = request.query()
+        input_hash = query.digest()
+        if self.cache is None:
+            found: Answer | Computed = await self.scheduler.compute(nowcaster, query, in_batch)
+        else:
+            found = await self._find(self.cache, nowcaster, query, input_hash, in_batch)
+
+        total = perf_counter() - call.started
+        if isinstance(found, Computed):
+            answer, lane = found.answer, found.lane
+            latency = latency_ms(total, found.preprocess, found.queue, found.inference)
+        else:
+            answer, lane, latency = found, "cache", latency_ms(total)
+        nowcast = nowcaster.result(answer, lane == "cache", call.request_id, input_hash, latency)
+        asyncio.get_running_loop().call_soon(self._record, nowcast, lane)  # once it is sent
+        return nowcast
+
+    async def _find(
+        self, cache: MemoryCache, nowcaster: Nowcaster, query: Query, digest: str, in_batch: bool
+    ) -> Answer | Computed:
+        key = f"{nowcaster.info.id}:{nowcaster.info.engine}:{digest}"
+        if answer := cache.get(key):
+            self.metrics.lookups("memory").inc()
+            return answer
+
+        async def fetch() -> Answer | Computed:
+            if self.redis and (shared := await self.redis.get(key)):
+                self.metrics.lookups("redis").inc()
+                cache.put(key, shared)
+                return shared
+            self.metrics.lookups("miss").inc()
+            computed = await self.scheduler.compute(nowcaster, query, in_batch)
+            cache.put(key, computed.answer)
+            if self.redis:
+                self.redis.put(key, computed.answer)
+            return computed
+
+        # A statement must not wait for a batch's copy of itself, at the back of the bulk lane.
+        found, repeated = await self._flights.share((key, in_batch), fetch)
+        if repeated:
+            self.metrics.lookups("in_flight").inc()
+            return found.answer if isinstance(found, Computed) else found
+        return found
+
+    def _record(self, nowcast: Nowcast, lane: str) -> None:
+        metrics, decision = self.metrics, nowcast.decision
+        metrics.observe(nowcast.latency_ms, lane)
+        metrics.predictions(nowcast.bank, nowcast.label).inc()
+        warnings = [notice.code for notice in nowcast.warnings]
+        for code in warnings:
+            metrics.warnings(code).inc()
+        if not nowcast.cached:
+            metrics.inferences.inc()
+            if self.redis:
+                self.redis.publish(nowcast)
+        self.log.write(
+            "nowcast",
+            request_id=nowcast.request_id,
+            input_hash=nowcast.input_hash,
+            model=nowcast.model.id,
+            engine=nowcast.model.engine,
+            bank=nowcast.bank,
+            kind=nowcast.kind,
+            label=nowcast.label,
+            probabilities=nowcast.probabilities,
+            next_meeting=nowcast.next_meeting.probabilities,
+            action=decision and decision.action,
+            change_bp=decision and decision.change_bp,
+            stance=nowcast.stance.score,
+            warnings=warnings,
+            cached=nowcast.cached,
+            latency_ms=nowcast.latency_ms.total,
+        )
