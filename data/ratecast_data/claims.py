@@ -115,6 +115,8 @@ def claims(sentence: str, bank: Bank) -> Iterator[Claim]:
             continue
         that = _DECIDED_THAT.search(terms, max(match.start() - 20, 0), match.start())
         start = (that or match).start()
+        listed = _LIST_OF_DECISIONS.search(terms, 0, start)
+        clause = listed.start() if listed else start
         continues = read_to and _CONJUNCTION.fullmatch(terms, read_to, start)
         complete = "complete" in said or ("passive" in said and _APPROVED.fullmatch(terms, end))
         setting = _Setting(
@@ -122,7 +124,7 @@ def claims(sentence: str, bank: Bank) -> Iterator[Claim]:
             after="" if complete else terms[end:],
             subject=terms[start:].partition(" ")[0],
             decided=needs is Needs.NOTHING or bool(that),
-            today=any(start - 2 <= at <= end or at == 0 for at in todays),
+            today=any(clause - 2 <= at <= end or at == 0 for at in todays),
         )
         if (
             _is_this_banks(read[0], setting)
