@@ -154,7 +154,7 @@ def tag(sentence: str, bank: Bank) -> Tagged:
             branch = branch.onward.get(words[at])
         if term == "TODAY":
             todays.append(len(terms))
-        elif term and (term != "," or terms[-2:] not in ("", ", ")):
+        elif term and (term != "," or terms[-2:] not in ("", ", ", ": ", "; ")):
             terms += term + " "
     return Tagged(terms, todays)
 
