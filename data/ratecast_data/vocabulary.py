@@ -124,7 +124,7 @@ _QUANTITY = re.compile(
 # Asides such as "(ECB)" or "- the rate that steers the stance -".
 _ASIDE = re.compile(r"\((?:[^()\d]{0,80}|\d)\)| - the rate [^-]{1,80} -")
 # A heading that has lost its line break: "Key ECB interest rates The interest rate on ..."
-_HEADING = re.compile(r"[A-Z][A-Za-z ]{2,40} (?=The )")
+_HEADING = re.compile(r"(?:Specifically: )?[A-Z][A-Za-z ]{2,40} (?=The )")
 # A list mark, or a page's release notice that has run into its first sentence.
 _LEAD = re.compile(
     r"\d\. |[-*\u2022] |.{0,100}?for (?:immediate release|release at .{4,12} e[ds]t) (?:share )?"
