@@ -8,8 +8,9 @@ Step = Callable[[], object]
 
 
 class Recorder:
-    """Its recordings share memory, so replay one at a time, and keep or drop them all together.
+    """Its recordings share memory, so replay one at a time.
 
+    Keep or drop them all together: dropping one frees the cuBLAS workspace that the others use.
     A step passes data only through tensors that it closes over. On a CPU, a replay calls the step.
     """
 

@@ -1,7 +1,6 @@
 """The Triton engine: one CUDA graph for each length bucket, between pinned buffers."""
 
 import json
-import math
 import os
 import threading
 from collections.abc import Mapping, Sequence
@@ -17,16 +16,16 @@ from ratecast_export.cuda_graphs import Recorder, Step
 from ratecast_export.engine import Outputs
 from ratecast_export.triton_network import TritonNetwork
 from ratecast_kernels.triton_plan import CANDIDATES, DEFAULT_TILES, Tile
-from ratecast_model.config import HEADS
+from ratecast_model.config import HEADS, HyenaConfig
 from ratecast_model.hyena import Hyena
 
 TUNING_VARIABLE = "RATECAST_GPU_TUNING"
 
 
-def bucket(length: int, stride: int) -> int:
-    """The padded length: four steps an octave, and every block's rows aligned for wide loads."""
-    step = math.lcm(16 * stride, max(64, 1 << (length - 1).bit_length() >> 3))
-    return -(-length // step) * step
+def bucket(length: int, config: HyenaConfig) -> int:
+    """The padded length. Every branch gets a multiple of 16, which lets the kernel load widely."""
+    step = 16 * config.stride
+    return -(-config.padded_length(length, steps_per_octave=4) // step) * step
 
 
 class TritonEngine:
@@ -36,8 +35,8 @@ class TritonEngine:
     def __init__(
         self, network: Hyena, device: torch.device, tiles: Mapping[int, Tile] = DEFAULT_TILES
     ) -> None:
-        self._stride = network.config.stride
-        self._longest = bucket(network.config.keep_last or MAX_TOKENS, self._stride)
+        self._config = network.config
+        self._longest = bucket(network.config.keep_last or MAX_TOKENS, self._config)
         self._network = TritonNetwork(network, self._longest, tiles, device)
         self._device, self._recorder = device, Recorder(device)
         self._replays: dict[int, Step] = {}
@@ -57,14 +56,14 @@ class TritonEngine:
 
     def warm(self) -> None:
         with self._lock:
-            padded = {bucket(n, self._stride) for n in range(1, self._longest + 1)}
+            padded = {bucket(n, self._config) for n in range(1, self._longest + 1)}
             # Longest first, so that the others fit in the memory that it takes.
             for length in sorted(padded, reverse=True):
                 self._replay(length)
 
     def _run_one(self, item: Encoded) -> Outputs:
         length = len(item.tokens)
-        padded = bucket(length, self._stride)
+        padded = bucket(length, self._config)
         if padded > self._longest:
             raise EngineError(f"{length:,} tokens are more than this model reads")
         with self._lock:

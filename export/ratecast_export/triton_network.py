@@ -24,6 +24,7 @@ class TritonNetwork:
         self, network: Hyena, longest: int, tiles: Mapping[int, Tile], device: torch.device
     ) -> None:
         self._config = config = network.config
+        longest = max(longest, HISTORY_MONTHS)
 
         def half(weight: Tensor) -> Tensor:
             return weight.detach().to(device, torch.float16)
@@ -44,7 +45,7 @@ class TritonNetwork:
         self._fuse_rates = half(network.fuse_rates.weight)
 
         # RoPE as x * cos + x[partner] * sin, with the channels that it leaves alone at angle zero.
-        angles = torch.from_numpy(config.rotary_angles(max(longest, HISTORY_MONTHS))).to(device)
+        angles = torch.from_numpy(config.rotary_angles(longest)).to(device)
         angles = F.pad(torch.cat([-angles, angles], 1), (0, config.width - config.rotary_dims))
         self._cos, self._sin = half(angles.cos()), half(angles.sin())
         self._partner = torch.arange(config.width, device=device)

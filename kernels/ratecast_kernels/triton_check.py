@@ -21,6 +21,9 @@ class Problem:
     short: Tensor  # (order + 1, channels, 4)
     taps: Tensor  # (order - 1, taps, channels)
 
+    def to(self, device: torch.device) -> "Problem":
+        return Problem(self.streams.to(device), self.short.to(device), self.taps.to(device))
+
     def fused(self, tile: Tile | None = None) -> Tensor:
         length = self.streams.shape[-1]
         filters = [prepare_filter(taps, length, tile or tile_for(length)) for taps in self.taps]
