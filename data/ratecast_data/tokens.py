@@ -21,6 +21,11 @@ RATE_FEATURES = 3
 # the same tokens however it was wrapped.
 _PIECE = re.compile(r"[a-z]{1,32}|[^ \n]")
 
+# "3.75%", "-0.5 percent", "4-1/4 percent", "1/4 percent". Finding the unit first is far quicker.
+_PERCENT = re.compile(r"%|per ?cent\b")
+_FIGURE_BEFORE = re.compile(r"(?:((?<![\d%])-)?(\d+(?:\.\d+)?)(?:-(\d)/([1-9]))?|(\d)/([1-9])) ?$")
+_COMPARED_WITHIN = 200  # characters
+
 
 @dataclass(frozen=True, slots=True)
 class Encoded:
@@ -48,18 +53,17 @@ class Tokenizer:
         trainer = tokenizers.trainers.BpeTrainer(
             vocab_size=vocab_size, special_tokens=SPECIAL_TOKENS, show_progress=False
         )
-        bpe.train_from_iterator(texts, trainer)
+        bpe.train_from_iterator((compare_figures(text.lower()) for text in texts), trainer)
         return cls(bpe.to_str(), keep_last)
 
     def tokenize(self, text: str) -> list[int]:
         """The tokens of clean text, with no tags and no limit."""
-        return self._look_up(_PIECE.findall(text.lower()))
+        return self._look_up(_pieces(text))
 
     def encode(self, text: str, bank: Bank, kind: Kind, history: NDArray[np.float64]) -> Encoded:
         """The network's inputs. Refuses a text that is over the token limit."""
         # A piece is at least one token, so there is no need to split far past the limit.
-        pieces = _PIECE.findall(text[: 34 * MAX_TOKENS].lower())[:MAX_TOKENS]
-        tokens = self._look_up(pieces)
+        tokens = self._look_up(_pieces(text[: 34 * MAX_TOKENS])[:MAX_TOKENS])
         if TAGS + len(tokens) > MAX_TOKENS:
             raise InputError("statement", f"is over the limit of {MAX_TOKENS:,} tokens")
         return self.assemble(tokens, bank, kind, history)
@@ -82,6 +86,32 @@ class Tokenizer:
             else:
                 tokens.append(whole)
         return tokens
+
+
+def compare_figures(text: str) -> str:
+    """Mark a percentage as above, below or equal to the one just before it.
+
+    "From 3.75% to 4%" is a rise, but a small network cannot learn to compare digits.
+    """
+    parts: list[str] = []
+    done, last_end, last_value = 0, -_COMPARED_WITHIN, 0.0
+    for unit in _PERCENT.finditer(text):
+        figure = _FIGURE_BEFORE.search(text, max(0, unit.start() - 10), unit.start())
+        if figure is None:
+            continue
+        minus, whole, top, bottom, lone_top, lone_bottom = figure.groups()
+        value = float(whole or 0) + int(top or lone_top or 0) / int(bottom or lone_bottom or 1)
+        value = -value if minus else value
+        if figure.start() - last_end < _COMPARED_WITHIN:
+            mark = "↑" if value > last_value else "↓" if value < last_value else "≡"
+            parts += (text[done : unit.end()], mark)
+            done = unit.end()
+        last_end, last_value = unit.end(), value
+    return "".join([*parts, text[done:]])
+
+
+def _pieces(text: str) -> list[str]:
+    return _PIECE.findall(compare_figures(text.lower()))
 
 
 def rate_features(history: NDArray[np.float64]) -> NDArray[np.float32]:

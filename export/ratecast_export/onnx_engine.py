@@ -10,10 +10,11 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from ratecast_data.names import HISTORY_MONTHS
-from ratecast_data.tokens import Encoded, pad
+from ratecast_data.tokens import RATE_FEATURES, Encoded, pad
 from ratecast_export.bundle import GRAPH, Bundle
 from ratecast_export.engine import Outputs
 from ratecast_kernels.matmul_fft import Plan, filter_spectrum, for_blocks, make_plan
+from ratecast_model.config import HyenaConfig
 
 Feeds = dict[str, NDArray[Any]]
 
@@ -21,14 +22,14 @@ _OUTPUTS = ["week", "next_meeting", "stance", "pooled"]
 _CACHE_BYTES = 256 << 20
 
 
-def bucket(length: int, filter_length: int, stride: int) -> int:
-    """The padded length: eight steps an octave, then whole blocks of the filter's length."""
-    if length > filter_length:
-        # The strided blocks, too, need a whole number of blocks once they outgrow the filter.
-        step = filter_length * (stride if length > filter_length * stride else 1)
-    else:
-        step = max(8 * stride, 1 << (length - 1).bit_length() >> 4)
-    return -(-length // step) * step
+def bucket(length: int, config: HyenaConfig) -> int:
+    """The padded length: fine steps up to the filter's length, then whole blocks of it."""
+    block = config.filter_length
+    if length <= block:
+        return min(config.padded_length(length), block)
+    if length > block * config.stride:  # the shared blocks have outgrown the filter too
+        block *= config.stride
+    return -(-length // block) * block
 
 
 class OnnxEngine:
@@ -58,7 +59,7 @@ class OnnxEngine:
     def evaluate(self, item: Encoded, outputs: list[str]) -> list[NDArray[np.float32]]:
         """Any of the graph's outputs, which include each position's `features` and `attention`."""
         config, length = self._config, len(item.tokens)
-        padded = bucket(length, config.filter_length, config.stride)
+        padded = bucket(length, config)
         feeds = self._feeds(padded) | {
             "tokens": pad([item.tokens], padded)[0],
             "rates": item.rates,
@@ -70,8 +71,8 @@ class OnnxEngine:
     def warm(self) -> None:
         config = self._config
         lengths = range(1, config.filter_length * 2 + 1)
-        buckets = sorted({bucket(n, config.filter_length, config.stride) for n in lengths})
-        rates = np.zeros(self._session.get_inputs()[1].shape, np.float32)
+        buckets = sorted({bucket(n, config) for n in lengths})
+        rates = np.zeros((HISTORY_MONTHS, RATE_FEATURES), np.float32)
         for length in buckets[: self._cached_buckets]:
             self.run([Encoded(np.zeros(length, np.int64), rates)])
 

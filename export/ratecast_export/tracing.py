@@ -1,5 +1,6 @@
 """Array arithmetic that records itself as an ONNX graph."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -28,7 +29,7 @@ class Graph:
         self._nodes.append(helper.make_node(kind, names, [output], output, **attributes))
         return Value(self, output)
 
-    def serialise(self, outputs: dict[str, tuple["Value", list[int | None]]]) -> bytes:
+    def serialise(self, outputs: Mapping[str, tuple["Value", Sequence[int | None]]]) -> bytes:
         described = []
         for name, (value, shape) in outputs.items():
             self._nodes.append(helper.make_node("Identity", [value.name], [name]))

@@ -8,7 +8,6 @@ choices keep it to matmuls and one elementwise product:
 - A signal longer than the filter is cut into blocks, whose tails are added to their successors.
 """
 
-import math
 from dataclasses import dataclass, replace
 from typing import Any, Generic, Protocol, Self, TypeVar
 
@@ -108,4 +107,5 @@ def for_blocks(plan: Plan[Any], blocks: int) -> Plan[Any]:
 
 
 def _phases(turns: NDArray[Any]) -> NDArray[np.complex128]:
-    return np.exp(-2j * math.pi * turns)
+    phases: NDArray[np.complex128] = np.exp(-2j * np.pi * turns)
+    return phases

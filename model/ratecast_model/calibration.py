@@ -85,5 +85,5 @@ class Calibration:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        outcomes = {name: Outcome.from_json(stored[name]) for name in ("week", "next_meeting")}
-        return cls(**stored | outcomes)
+        week, next_meeting = (Outcome.from_json(stored[name]) for name in ("week", "next_meeting"))
+        return cls(stored["week_temperature"], stored["stance_temperature"], week, next_meeting)

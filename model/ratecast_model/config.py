@@ -1,5 +1,6 @@
 """The network's shape, and its two presets. Serving reads this, so it imports no torch."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +31,12 @@ class HyenaConfig:
     order: int = 2
     filter_width: int = 32
     keep_last: int | None = None  # read only this many tokens, from the document's end
+
+    def padded_length(self, length: int, steps_per_octave: int = 8) -> int:
+        """The next of a few lengths that have small prime factors and fill whole strides."""
+        octave = 1 << (length - 1).bit_length() >> 1
+        step = math.lcm(self.stride, max(16, octave // steps_per_octave))
+        return -(-length // step) * step
 
     def rotary_angles(self, length: int) -> NDArray[np.float64]:
         """RoPE's angle for each position and pair of channels: (length, rotary_dims / 2)."""

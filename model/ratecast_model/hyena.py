@@ -64,7 +64,7 @@ class HyenaOperator(nn.Module):
 
     def forward(self, u: Tensor) -> Tensor:  # (B, L, D)
         mixed = short_conv(self.project_in(u), self.short_taps, self.short_bias)
-        last_gate, *gates, z = mixed.split(u.shape[-1], dim=-1)
+        last_gate, *gates, z = torch.split(mixed, u.shape[-1], dim=-1)
         for gate, implicit_filter in zip(gates, self.filters, strict=True):
             z = fft_conv(z * gate, implicit_filter(u.shape[1]))
         out: Tensor = self.project_out(z * last_gate)
@@ -161,7 +161,8 @@ class Hyena(nn.Module):
         return text
 
     def shorten(self, text: Tensor) -> Tensor:  # (B, L, D) -> (B, P, D)
-        shortened: Tensor = self.fuse_text(text.unflatten(1, (-1, self.config.stride)).mean(2))
+        groups = torch.unflatten(text, 1, (-1, self.config.stride))
+        shortened: Tensor = self.fuse_text(groups.mean(2))
         return shortened.to(text.dtype)
 
     def rotate(self, x: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ from ratecast_export import onnx_engine
 from ratecast_export.agreement import random_document, relative_error
 from ratecast_export.onnx_engine import OnnxEngine, bucket
 from ratecast_export.torch_engine import TorchEngine, load_network
+from ratecast_model.config import PRESETS
 
 
 @pytest.mark.parametrize(
@@ -42,6 +43,6 @@ def test_the_graph_gives_each_positions_features_on_request(make_bundle):
 
 def test_statements_are_padded_by_little():
     for length in range(1, MAX_TOKENS + 1):
-        padded = bucket(length, 1024, 4)
+        padded = bucket(length, PRESETS["compact"])
         assert length <= padded <= MAX_TOKENS
-        assert padded <= length * 1.125 + 32 or length > 1024
+        assert padded <= length * 1.125 + 16 or length > 1024

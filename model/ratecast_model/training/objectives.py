@@ -1,10 +1,12 @@
 """The losses: next-token prediction, then the multi-task loss of equations 9 and 10."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.nn.utils import parametrize
 
 from ratecast_data.names import BANKS
 from ratecast_model.batching import predict
@@ -16,7 +18,7 @@ from ratecast_model.training.samples import Sample, by_length
 def next_token_loss(model: Hyena, windows: Tensor, frequencies: Tensor) -> Tensor:
     """Sampled softmax over the batch's own tokens: the full one costs more than the network."""
     features = model.next_token_features(windows[:, :-1]).flatten(0, 1)
-    candidates, targets = windows[:, 1:].flatten().unique(return_inverse=True)
+    candidates, targets = torch.unique(windows[:, 1:].flatten(), return_inverse=True)
     frequency = frequencies[candidates]
     inclusion = -torch.expm1(-len(targets) * frequency)
     logits = F.linear(features, model.embed_tokens(candidates), (frequency / inclusion).log())
@@ -57,9 +59,10 @@ class MultiTask(nn.Module):
     def forward(self, samples: list[Sample]) -> dict[str, Tensor]:
         """Each task's mean loss."""
         totals: dict[str, Tensor] = {}
-        for group in by_length(samples):
-            for task, loss in self._summed_losses(group).items():
-                totals[task] = totals.get(task, 0) + loss
+        with parametrize.cached():
+            for group in by_length(samples):
+                for task, loss in self._summed_losses(group).items():
+                    totals[task] = totals.get(task, 0) + loss
         counts = {
             "week": sum(any(sample.week) for sample in samples),
             "next_meeting": sum(any(sample.next_meeting) for sample in samples),
@@ -86,7 +89,7 @@ class MultiTask(nn.Module):
             losses["stance"] = loss(logits, [stance for *_, stance in spans])
         return losses
 
-    def _sentence_stances(self, prediction: Prediction, spans: list[tuple[int, ...]]) -> Tensor:
+    def _sentence_stances(self, prediction: Prediction, spans: Sequence[tuple[int, ...]]) -> Tensor:
         features, stride = prediction.features, self.network.config.stride
         rows, starts, ends, _ = torch.tensor(spans, device=features.device).T
         last_tokens = torch.arange(1, features.shape[1] + 1, device=features.device) * stride - 1

@@ -32,7 +32,7 @@ def pretraining(
         (tokenizer.tags(d.bank, d.kind) + tokenizer.tokenize(d.text), _REPEATS[d.kind])
         for d in material.documents
     ]
-    real = np.concatenate([np.tile(np.int32(tokens), repeats) for tokens, repeats in documents])
+    real = np.concatenate([np.array(tokens * repeats, np.int32) for tokens, repeats in documents])
     made_up = np.array(tokenizer.tokenize(" ".join(invented)), np.int32)
     frequencies = sum(
         share * (np.bincount(stream, minlength=model.config.vocab_size) + 1) / len(stream)

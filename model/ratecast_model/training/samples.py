@@ -1,11 +1,9 @@
 """Fine-tuning samples, and their grouping into padded batches."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from random import Random
-
-import numpy as np
 
 from ratecast_data.labels import Example
 from ratecast_data.names import ANNOUNCING_KINDS, DIRECTIONS
@@ -98,15 +96,11 @@ class Sampler:
         return self._tokenizer.assemble(tokens, document.bank, document.kind, example.history)
 
 
-def by_length(samples: list[Sample], slack: int = 700) -> Iterator[list[Sample]]:
-    """Groups with little padding. `slack` is one more forward pass's overhead, in tokens."""
+def by_length(samples: list[Sample]) -> list[list[Sample]]:
+    """The few longest apart from the rest, to spare padding. The groups' sizes never vary."""
     ordered = sorted(samples, key=lambda sample: -len(sample.encoded.tokens))
-    while ordered:
-        lengths = np.array([len(sample.encoded.tokens) for sample in ordered])
-        saved = (lengths[0] - lengths) * np.arange(len(ordered), 0, -1)  # by a cut at each place
-        cut = int(saved.argmax()) if saved.max() > slack else len(ordered)
-        yield ordered[:cut]
-        ordered = ordered[cut:]
+    cuts = (0, -(-len(ordered) // 20), -(-len(ordered) // 5), len(ordered))
+    return [ordered[start:stop] for start, stop in pairwise(cuts) if start < stop]
 
 
 def _one_hot(index: int) -> tuple[float, ...]:
