@@ -18,6 +18,8 @@ from ratecast_model.config import HyenaConfig
 
 Feeds = dict[str, NDArray[Any]]
 
+WIDE = 256  # channels, from which dense layers outweigh all else
+
 _OUTPUTS = ["week", "next_meeting", "stance", "pooled"]
 _CACHE_BYTES = 256 << 20
 
@@ -26,7 +28,9 @@ def bucket(length: int, config: HyenaConfig) -> int:
     """The padded length: fine steps up to the filter's length, then whole blocks of it."""
     block = config.filter_length
     if length <= block:
-        return min(config.padded_length(length), block)
+        padded, cut = min(config.padded_length(length), block), config.keep_last
+        # Every long document is cut to `keep_last`, which earns it a bucket if it factors well.
+        return cut if cut and length <= cut < padded and cut % (16 * config.stride) == 0 else padded
     if length > block * config.stride:  # the shared blocks have outgrown the filter too
         block *= config.stride
     return -(-length // block) * block
@@ -41,7 +45,7 @@ class OnnxEngine:
         self._taps = bundle.taps()
         options = onnxruntime.SessionOptions()
         # A narrow network's operators are too short to repay handing them to another core.
-        wide = config.width >= 256
+        wide = config.width >= WIDE
         options.intra_op_num_threads = threads or (_usable_cores() if wide else 1)
         options.add_session_config_entry("session.force_spinning_stop", "1")  # sleep when idle
         options.enable_mem_pattern = False  # it would keep a buffer for every length

@@ -11,6 +11,7 @@ import numpy as np
 
 from ratecast_data.names import HISTORY_MONTHS
 from ratecast_data.tokens import RATE_FEATURES
+from ratecast_export.onnx_engine import WIDE
 from ratecast_export.tracing import Graph, Value
 from ratecast_kernels.matmul_fft import Floats, Plan, for_blocks, long_conv, make_plan
 from ratecast_model.config import HEADS, NORM_EPSILON, HyenaConfig
@@ -63,17 +64,15 @@ class _Builder:
         )
         for index in range(getattr(self.config, branch)):
             block = f"{branch}.{index}"
-            mixed = self.operator(self.norm(x, f"{block}.mixer_norm"), f"{block}.mixer", plan)
-            x = self.linear(mixed, f"{block}.mixer.project_out") + x
-            hidden = self.linear(self.norm(x, f"{block}.mlp_norm"), f"{block}.mlp_in")
-            x = self.linear(hidden.apply("Relu"), f"{block}.mlp_out") + x
+            x = self.operator(self.norm(x, f"{block}.mixer_norm"), f"{block}.mixer", plan) + x
+            x = self.mlp(self.norm(x, f"{block}.mlp_norm"), block) + x
         return x
 
     def operator(self, u: Value, name: str, plan: Plan[Value]) -> Value:
         width = self.config.width
         # As an image, the projection and the short convolution run in the runtime's blocked
         # layout, several times faster than as shifted products.
-        image = u.reshape((1, 1, -1, width)).apply("Transpose", perm=(0, 3, 1, 2))
+        image = self.as_image(u)
         streams = []
         for start in range(0, (self.config.order + 1) * width, width):
             part = slice(start, start + width)
@@ -85,14 +84,31 @@ class _Builder:
                 image.apply("Conv", projection).apply("Conv", kernel, bias, group=width, pads=pads)
             )
 
-        def as_rows(stream: Value) -> Value:
-            return stream.apply("Transpose", perm=(0, 2, 3, 1)).reshape((-1, width))
-
-        last_gate, *gates, z = map(as_rows, streams)
+        last_gate, *gates, z = map(self.as_rows, streams)
         for index, gate in enumerate(gates):
             spectrum = self.graph.input(f"{name}.filters.{index}", [None, None, width])
             z = long_conv(z * gate, spectrum, plan, width)
-        return z * last_gate
+        if width < WIDE:
+            return self.linear(z * last_gate, f"{name}.project_out")
+        return self.as_rows(self.pointwise(self.as_image(z * last_gate), f"{name}.project_out"))
+
+    def mlp(self, x: Value, block: str) -> Value:
+        if self.config.width < WIDE:
+            return self.linear(self.linear(x, f"{block}.mlp_in").apply("Relu"), f"{block}.mlp_out")
+        hidden = self.pointwise(self.as_image(x), f"{block}.mlp_in").apply("Relu")
+        return self.as_rows(self.pointwise(hidden, f"{block}.mlp_out"))
+
+    def as_image(self, rows: Value) -> Value:  # (L, D) -> (1, D, 1, L)
+        return rows.reshape((1, 1, -1, self.config.width)).apply("Transpose", perm=(0, 3, 1, 2))
+
+    def as_rows(self, image: Value) -> Value:
+        return image.apply("Transpose", perm=(0, 2, 3, 1)).reshape((-1, self.config.width))
+
+    def pointwise(self, image: Value, name: str) -> Value:
+        """A linear layer as a 1x1 convolution. If wide, that repays the changes of layout."""
+        kernel = self.weights[f"{name}.weight"][..., None, None]
+        bias = self.weights.get(f"{name}.bias")
+        return image.apply("Conv", kernel) if bias is None else image.apply("Conv", kernel, bias)
 
     def linear(self, x: Value, name: str, plus: Value | None = None) -> Value:
         weight, bias = self.weights[f"{name}.weight"].T, plus or self.weights.get(f"{name}.bias")

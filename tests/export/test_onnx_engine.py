@@ -10,7 +10,7 @@ from ratecast_model.config import PRESETS
 
 
 @pytest.mark.parametrize(
-    "shape", [{}, {"order": 3}, {"stride": 1, "rotary_dims": 32}, {"width": 20}]
+    "shape", [{}, {"order": 3}, {"stride": 1, "rotary_dims": 32}, {"width": 20}, {"width": 256}]
 )
 def test_the_engine_agrees_with_torch_at_every_kind_of_length(make_bundle, shape):
     bundle = make_bundle(**shape)
@@ -46,3 +46,7 @@ def test_statements_are_padded_by_little():
         padded = bucket(length, PRESETS["compact"])
         assert length <= padded <= MAX_TOKENS
         assert padded <= length * 1.125 + 16 or length > 1024
+
+
+def test_a_document_cut_to_the_papers_length_is_not_padded():
+    assert bucket(1999, PRESETS["paper"]) == bucket(2000, PRESETS["paper"]) == 2000
