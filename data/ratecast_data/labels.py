@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ratecast_data.corpus import Corpus, Document
 from ratecast_data.errors import InputError
-from ratecast_data.names import ANNOUNCING_KINDS, Bank, Direction
+from ratecast_data.names import ANNOUNCING_KINDS, Bank, Direction, LabelSettings
 from ratecast_data.rates import DEPOSIT_RATE_FROM, DailyRates, Series, monthly_history
 
 _DAY = timedelta(days=1)
@@ -19,12 +19,6 @@ _LAG: dict[Bank, timedelta] = {"fomc": _DAY, "ecb": 7 * _DAY}
 _EVERY_MEETING_FROM: dict[Bank, date] = {"fomc": date(1999, 5, 1), "ecb": date.min}
 # Scheduled meetings are further apart than this.
 _SHORTEST_SCHEDULE = 10 * _DAY
-
-
-@dataclass(frozen=True)
-class LabelSettings:
-    window_days: int = 7
-    threshold_bp: float = 5.0
 
 
 @dataclass(frozen=True, eq=False)

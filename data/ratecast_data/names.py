@@ -1,5 +1,6 @@
-"""The closed sets of names that every area shares."""
+"""The names, limits and label settings that every area shares."""
 
+from dataclasses import dataclass
 from typing import Literal, get_args
 
 Bank = Literal["fomc", "ecb"]
@@ -21,3 +22,11 @@ ANNOUNCING_KINDS: tuple[Kind, ...] = ("statement", "press_conference")
 
 HISTORY_MONTHS = 48
 MAX_TOKENS = 32_768
+
+
+@dataclass(frozen=True)
+class LabelSettings:
+    """The week label: the change over this window, beyond this threshold."""
+
+    window_days: int = 7
+    threshold_bp: float = 5.0

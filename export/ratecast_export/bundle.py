@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 
 from ratecast_data.errors import BundleError
-from ratecast_data.labels import LabelSettings
+from ratecast_data.names import LabelSettings
 from ratecast_data.tokens import Tokenizer
 from ratecast_model.calibration import Calibration
 from ratecast_model.config import HEADS, HyenaConfig

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from ratecast_data.errors import RecipeError
-from ratecast_data.labels import LabelSettings
+from ratecast_data.names import LabelSettings
 from ratecast_model.config import PRESETS, HyenaConfig
 
 RECIPES = Path(__file__).with_name("recipes")

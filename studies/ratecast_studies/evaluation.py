@@ -12,8 +12,8 @@ from sklearn.metrics import f1_score
 from ratecast import Nowcaster
 from ratecast_data.corpus import Corpus
 from ratecast_data.errors import CorpusError
-from ratecast_data.labels import Example, LabelSettings, build_examples
-from ratecast_data.names import BANKS, DIRECTIONS
+from ratecast_data.labels import Example, build_examples
+from ratecast_data.names import BANKS, DIRECTIONS, LabelSettings
 from ratecast_export.export import export
 from ratecast_model.checkpoint import load_checkpoint
 from ratecast_model.recipe import Recipe

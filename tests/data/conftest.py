@@ -2,7 +2,8 @@ import pandas as pd
 import pytest
 
 from ratecast_data.corpus import load_corpus
-from ratecast_data.labels import LabelSettings, build_examples
+from ratecast_data.labels import build_examples
+from ratecast_data.names import LabelSettings
 
 
 @pytest.fixture(scope="session")

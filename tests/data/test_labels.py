@@ -7,7 +7,8 @@ import pytest
 
 from ratecast_data.corpus import load_corpus
 from ratecast_data.errors import CorpusError
-from ratecast_data.labels import LabelSettings, build_examples
+from ratecast_data.labels import build_examples
+from ratecast_data.names import LabelSettings
 from ratecast_data.rates import trends
 
 DOCUMENTS = [  # id, bank, kind, released, occasion

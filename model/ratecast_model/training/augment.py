@@ -53,7 +53,7 @@ class Inventor:
             parts.insert(random.randint(0, len(parts)), part)
 
         action = None if random.random() < _UNDECIDED_SHARE else random.randrange(3)
-        for _ in range(random.randint(action is None, 3)):
+        for _ in range(random.randint(action is None, 4)):
             insert(self._phrasing.sentence("asides", bank, random.random() < 0.5, random))
         if action is not None:
             real = self._real_decisions[action]
