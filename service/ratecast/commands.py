@@ -11,7 +11,7 @@ from ratecast_data.errors import InputError
 from ratecast_data.names import BANKS, KINDS
 
 if TYPE_CHECKING:
-    from ratecast.results import Nowcast
+    from ratecast.results import Forecast, Nowcast, Tone
 
 
 def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -99,8 +99,8 @@ def _summary(nowcast: "Nowcast") -> str:
         bounds = sorted({bp for bp in (decision.lower_bp, decision.upper_bp) if bp is not None})
         level = " to ".join(f"{bp / 100:.2f}" for bp in bounds)
         rows.append(("decision", decision.action + size + (level and f", at {level}%")))
-    forecasts = {"week": nowcast, "next meeting": nowcast.next_meeting, "stance": nowcast.stance}
-    for name, forecast in forecasts.items():
+    forecasts: tuple[Nowcast | Forecast | Tone, ...] = nowcast, nowcast.next_meeting, nowcast.stance
+    for name, forecast in zip(("week", "next meeting", "stance"), forecasts, strict=True):
         shares = ", ".join(f"{label} {p:.2f}" for label, p in forecast.probabilities.items())
         rows.append((name, f"{forecast.label:8} ({shares})"))
     sample = "; this text is in sample" if nowcast.in_sample else ""

@@ -25,7 +25,8 @@ class SettingsError(RatecastError):
 
 
 class ServiceError(RatecastError):
-    status, code = 500, "internal_error"
+    status: int = 500
+    code: str = "internal_error"
 
 
 class UnauthorizedError(ServiceError):
@@ -61,7 +62,8 @@ class DeadlineError(ServiceError):
 
 
 _INVALID_INPUT = "invalid_input"
-_KINDS = {kind.code: kind for kind in (ServiceError, *ServiceError.__subclasses__())}
+_ALL: list[type[ServiceError]] = [ServiceError, *ServiceError.__subclasses__()]
+_KINDS = {kind.code: kind for kind in _ALL}
 STATUSES = {_INVALID_INPUT: 422} | {code: kind.status for code, kind in _KINDS.items()}
 
 

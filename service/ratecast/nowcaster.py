@@ -1,33 +1,26 @@
 """A nowcast in process. The command line and the server run these same steps."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, fields
 from datetime import date
 from operator import attrgetter
 from os import PathLike, urandom
 from pathlib import Path
 from time import perf_counter
+from typing import Any
 
 from ratecast import __version__
 from ratecast.answering import Answerer
 from ratecast.errors import ModelMismatchError
-from ratecast.query import Query, RateHistory
+from ratecast.query import Prepared, Query, RateHistory
 from ratecast.results import Answer, Latency, ModelCard, ModelInfo, Nowcast
-from ratecast_data.inputs import Reading, read_inputs
 from ratecast_data.names import Bank, Kind
-from ratecast_data.tokens import Encoded
 from ratecast_export.bundle import load_bundle
 from ratecast_export.engine import open_engine
 
 SHIPPED_BUNDLE = Path(__file__).with_name("bundle")
 
 _answer_fields = attrgetter(*(field.name for field in fields(Answer)))
-
-
-@dataclass(slots=True)
-class Prepared:
-    reading: Reading
-    encoded: Encoded
 
 
 class Nowcaster:
@@ -62,7 +55,7 @@ class Nowcaster:
         started = perf_counter()
         self.require(model_id)
         query = Query(statement, rate_history, bank, kind, released, previous_rate)
-        prepared = self.prepare(query)
+        prepared = query.prepare(self.bundle.tokenizer)
         input_hash = query.digest()
         read = perf_counter()
         (answer,) = self.infer([prepared])
@@ -86,18 +79,6 @@ class Nowcaster:
         if model_id is not None and model_id != self.info.id:
             raise ModelMismatchError(f"model_id: the model being served is {self.info.id}")
 
-    def prepare(self, query: Query) -> Prepared:
-        reading = read_inputs(
-            query.statement,
-            query.rate_history,
-            bank=query.bank,
-            kind=query.kind,
-            released=query.released,
-            previous_rate=query.previous_rate,
-        )
-        encode = self.bundle.tokenizer.encode
-        return Prepared(reading, encode(reading.text, reading.bank, reading.kind, reading.history))
-
     def infer(self, batch: Sequence[Prepared]) -> list[Answer]:
         outputs = self.engine.run([item.encoded for item in batch])
         return [
@@ -108,8 +89,8 @@ class Nowcaster:
     def result(
         self, answer: Answer, cached: bool, request_id: str, input_hash: str, latency: Latency
     ) -> Nowcast:
-        values = (*_answer_fields(answer), cached, request_id, input_hash, self.info, latency)
-        return Nowcast(*values)
+        call: tuple[Any, ...] = (cached, request_id, input_hash, self.info, latency)
+        return Nowcast(*_answer_fields(answer), *call)
 
 
 def new_request_id() -> str:

@@ -9,9 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ratecast_data.inputs import Reading, read_inputs
 from ratecast_data.names import Bank, Kind
+from ratecast_data.tokens import Encoded, Tokenizer
 
 RateHistory = Sequence[float] | Sequence[tuple[date, float]] | NDArray[Any]
+
+
+@dataclass(slots=True)
+class Prepared:
+    reading: Reading
+    encoded: Encoded
 
 
 @dataclass(slots=True)
@@ -22,6 +30,18 @@ class Query:
     kind: Kind | None = None
     released: date | None = None
     previous_rate: float | None = None
+
+    def prepare(self, tokenizer: Tokenizer) -> Prepared:
+        reading = read_inputs(
+            self.statement,
+            self.rate_history,
+            bank=self.bank,
+            kind=self.kind,
+            released=self.released,
+            previous_rate=self.previous_rate,
+        )
+        encoded = tokenizer.encode(reading.text, reading.bank, reading.kind, reading.history)
+        return Prepared(reading, encoded)
 
     def digest(self) -> str:
         """The `input_hash`: the same in process and over HTTP, however the JSON was laid out."""

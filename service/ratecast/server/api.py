@@ -13,7 +13,6 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from time import perf_counter
-from typing import Any
 
 import orjson
 from pydantic import BaseModel
@@ -29,7 +28,7 @@ from ratecast.errors import (
 )
 from ratecast.nowcaster import new_request_id
 from ratecast.results import Batch, Comparison, Failure, Nowcast
-from ratecast.server.requests import BatchRequest, NowcastRequest, parse
+from ratecast.server.requests import BatchRequest, NowcastRequest
 from ratecast.server.service import Call, Service
 from ratecast_data.errors import InputError
 
@@ -40,6 +39,7 @@ REQUEST_ID = re.compile(rb"[A-Za-z0-9._:-]{1,64}")
 
 _MEGABYTE = 1 << 20
 _WATCH_AFTER_SECONDS = 0.01
+_UPLOAD_SECONDS = 60
 _HUNG_UP = 499  # as nginx counts it
 _ERROR_HEADERS: dict[int, Headers] = {
     401: [(b"www-authenticate", b"Bearer")],
@@ -54,7 +54,7 @@ class Route:
     summary: str
     request: type[BaseModel]
     result: type
-    handle: Callable[[Service, Any, Call], Awaitable[object]]
+    handle: Callable[[Service, bytes, Call], Awaitable[object]]
     megabytes: int = 2
     at_once: float = math.inf
 
@@ -139,9 +139,9 @@ class Api:
         self._active[path] += 1
         try:
             async with asyncio.timeout(allowed) as limit:
-                request = parse(route.request, await _read_body(receive, headers, route.megabytes))
+                body = await _read_body(receive, headers, route.megabytes)
                 with _HangUpWatch(receive, limit):
-                    result = await route.handle(self._service, request, call)
+                    result = await route.handle(self._service, body, call)
         except TimeoutError:
             if not limit.expired():
                 raise
@@ -193,14 +193,19 @@ def _deadline_seconds(header: bytes | None) -> float | None:
 
 async def _read_body(receive: Receive, headers: dict[bytes, bytes], megabytes: int) -> bytes:
     declared, size, chunks = int(headers.get(b"content-length", 0)), 0, []
-    while max(declared, size) <= megabytes * _MEGABYTE:
-        message = await receive()
-        if message["type"] == "http.disconnect":
-            raise ClientDisconnect
-        chunks.append(message["body"])
-        size += len(message["body"])
-        if not message["more_body"] and size <= megabytes * _MEGABYTE:
-            return b"".join(chunks)
+    limit = megabytes * _MEGABYTE
+    try:
+        async with asyncio.timeout(_UPLOAD_SECONDS):
+            while max(declared, size) <= limit:
+                message = await receive()
+                if message["type"] == "http.disconnect":
+                    raise ClientDisconnect
+                chunks.append(message["body"])
+                size += len(message["body"])
+                if not message["more_body"] and size <= limit:
+                    return b"".join(chunks)
+    except TimeoutError:
+        raise DeadlineError(f"the body did not arrive within {_UPLOAD_SECONDS} s") from None
     raise TooLargeError(f"the body is over {megabytes} MB")
 
 

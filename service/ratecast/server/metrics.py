@@ -22,6 +22,8 @@ _BUCKETS_MS = (
     *(75, 100, 250, 500, 750, 1_000, 1_500, 2_500, 5_000, 10_000, 30_000),
 )
 _STAGES = ("total", "preprocess", "queue", "inference")
+_ROUTES = ("/nowcast", "/nowcast/batch")
+_ALARMING = ("decision_unknown", "network_disagrees")
 
 
 class Metrics:
@@ -35,7 +37,7 @@ class Metrics:
             registry=self.registry,
         )
         self.stage = cache(histogram.labels)
-        self.requests = self._family("requests", "Responses", route=["/nowcast"], status=[200])
+        self.requests = self._family("requests", "Responses", route=_ROUTES, status=[200, 429])
         self.errors = self._family("errors", "Failed requests and batch items", code=STATUSES)
         self.lookups = self._family(
             "cache_lookups",
@@ -43,22 +45,27 @@ class Metrics:
             result=["memory", "redis", "in_flight", "miss"],
         )
         self.predictions = self._family("predictions", "Answers", bank=BANKS, label=DIRECTIONS)
-        self.warnings = self._family("warnings", "Warnings in answers", code=["decision_unknown"])
+        self.warnings = self._family("warnings", "Warnings in answers", code=_ALARMING)
         self.reloads = self._family("reloads", "Reloads of the model", outcome=["ok", "failed"])
         self.inferences = self._counter("inferences", "Answers that the engine computed")
         self.redis_errors = self._counter("redis_errors", "Failed calls to Redis")
         self.redis_dropped = self._counter("redis_dropped_writes", "Writes that Redis missed")
-        for stage in _STAGES:
-            self.stage("hyena", stage, "statements")
+        self.stage("hyena", "total", "cache")
 
-    def observe(self, latency: Latency, lane: str, model: str = "hyena") -> None:
+    def expect(self, lane: str, model: str = "hyena") -> None:
+        for stage in _STAGES if model == "hyena" else ("total", "inference"):
+            self.stage(model, stage, lane)
+
+    def observe(self, latency: Latency, lane: str) -> None:
         for stage in _STAGES[:1] if lane == "cache" else _STAGES:
-            self.stage(model, stage, lane).observe(getattr(latency, stage) / 1000)
+            self.stage("hyena", stage, lane).observe(getattr(latency, stage) / 1000)
 
     def gauge(self, name: str, help: str, read: Callable[[], float]) -> None:
         Gauge(f"ratecast_{name}", help, registry=self.registry).set_function(read)
 
     def watch(self, model: Callable[[], ModelInfo], lanes: Sequence[Lane[Any]], log: Log) -> None:
+        for lane in lanes:
+            self.expect(lane.name)
         self.registry.register(_State(model, lanes, log))
         ProcessCollector(registry=self.registry)
 

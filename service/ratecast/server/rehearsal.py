@@ -36,14 +36,15 @@ _ECB = EXAMPLE | {
     f" lending facility and the deposit facility stay at 4.50%, 4.75% and 4.00%.\n{_OUTLOOK}"
 }
 # Markup, broken encoding and dated points each load code of their own.
-_PAGE = {
-    "statement": f"<html><p>{_FOMC['statement']}</p><p>caf\u00c3\u00a9</p>{'<br>' * 4000}</html>",
+_PAGE: dict[str, Any] = {
+    "statement": f"<html><p>{_FOMC['statement']}</p><p>caf\u00c3\u00a9</p></html>",
     "rate_history": [
         {"date": date(year, month, 1), "rate": 4.58}
         for year in range(2017, 2022)
         for month in range(1, 13)
     ],
 }
+_LONG_PAGE = _PAGE | {"statement": _PAGE["statement"] + "<br>" * 4000}
 _MINUTES = EXAMPLE | {"statement": _OUTLOOK * 16, "bank": "fomc", "kind": "minutes"}
 
 _ROUNDS = 12  # Python specialises a function's bytecode after eight calls
@@ -63,7 +64,7 @@ class Rehearsal:
         """Raises if the model cannot answer."""
         self._service.nowcaster = nowcaster
         await asyncio.to_thread(nowcaster.engine.warm)
-        for body in (_MINUTES, _PAGE):
+        for body in (_LONG_PAGE, _MINUTES, _PAGE):
             await self._post(body)
         await asyncio.gather(self._post(_FOMC), self._post(_ECB))
         stop = perf_counter() + _ROUNDS_SECONDS

@@ -1,5 +1,6 @@
 """Request bodies: their shape. What their values mean is checked where they are read."""
 
+from collections.abc import Callable
 from datetime import date
 from typing import Annotated, Any, TypeVar
 
@@ -81,9 +82,14 @@ def parse(shape: type[_Body], body: bytes) -> _Body:
     raise _input_error(shape, max(faults, key=_telling))
 
 
-def parse_item(item: object) -> NowcastRequest:
-    """By way of JSON, whose strict rules for dates are the ones that a single request meets."""
-    return parse(NowcastRequest, to_json(item))
+def split_batch(body: bytes) -> list[bytes]:
+    """Each item as a body of its own."""
+    return [to_json(item) for item in parse(BatchRequest, body).items]
+
+
+def batch_splitter() -> Callable[[bytes], list[bytes]]:
+    """What a child process builds."""
+    return split_batch
 
 
 def _telling(fault: ErrorDetails) -> tuple[bool, int, int]:

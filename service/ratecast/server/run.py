@@ -24,6 +24,7 @@ from ratecast.server.cache import MemoryCache
 from ratecast.server.logs import Log, trace
 from ratecast.server.metrics import Metrics
 from ratecast.server.rehearsal import Rehearsal
+from ratecast.server.rival import longformer_rival
 from ratecast.server.scheduler import Scheduler
 from ratecast.server.service import Service
 from ratecast.server.site import create_site
@@ -33,9 +34,10 @@ from ratecast_data.errors import RatecastError
 # Longer than any client's or proxy's, so that a request never meets a closing connection.
 _KEEP_ALIVE_SECONDS = 24 * 3600
 _SHUTDOWN_SECONDS = 25  # within Kubernetes' default grace period
-# The longest that cleaning a long text keeps the GIL from a statement. Python's default is 5 ms.
-_SWITCH_SECONDS = 0.0002
+# The longest that a batch or a reload keeps the GIL from a statement. Python's default is 5 ms.
+_SWITCH_SECONDS = 0.0005
 _TICK_SECONDS = 0.5
+_RELEASE_SECONDS = 1.0
 _KEEP_WARM_SHARE = 0.01  # of the time
 
 
@@ -43,6 +45,7 @@ def serve(settings: Settings) -> None:
     """Run until SIGTERM or SIGINT. This takes over the process's signals and logging."""
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is a model to replace
     sys.setswitchinterval(_SWITCH_SECONDS)
+    gc.freeze()  # a full collection then skips the imported modules, and is brief
     disable_created_metrics()  # type: ignore[no-untyped-call]
     with (
         bind(settings) as listener,
@@ -55,14 +58,17 @@ def serve(settings: Settings) -> None:
 
 
 async def _serve(settings: Settings, listener: socket.socket, log: Log) -> None:
-    nowcaster = Nowcaster(settings.model, settings.engine, settings.threads)
-    async with Server(settings, nowcaster, log).running(listener) as server:
+    server = Server(settings, _load(settings), log)
+    async with server.running(listener):
         loop = asyncio.get_running_loop()
         loop.add_signal_handler(signal.SIGHUP, server.reload)
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, server.stop)
-        gc.freeze()  # a full collection then skips all that start-up made
         await server.stopping.wait()
+
+
+def _load(settings: Settings) -> Nowcaster:
+    return Nowcaster(settings.model, settings.engine, settings.threads)
 
 
 class Server:
@@ -93,11 +99,12 @@ class Server:
         self.stopping.set()
 
     @asynccontextmanager
-    async def running(self, listener: socket.socket) -> AsyncIterator["Server"]:
+    async def running(self, listener: socket.socket) -> AsyncIterator[None]:
         """Listens only once warm. On leaving, it finishes the requests that it has accepted."""
         settings, service = self._settings, self.service
         async with AsyncExitStack() as stack:
             stack.callback(service.scheduler.close)
+            stack.callback(service.splitter.close)
             stack.callback(self._rehearsal.close)
             chores = [self._reload_when_asked, self._keep_warm, self._watch_workers]
             if settings.redis_url:
@@ -108,9 +115,10 @@ class Server:
                 await service.redis.flush()
                 chores.append(service.redis.run)
             if settings.compare:
-                from ratecast.server.rival import Rival
-
-                service.rival = stack.enter_context(closing(Rival(settings.longformer)))
+                service.rival = stack.enter_context(closing(longformer_rival(settings.longformer)))
+                service.rival.start()
+                for name in ("hyena", "longformer"):
+                    service.metrics.expect("compare", name)
             await self._rehearsal.warm(service.nowcaster)
             for chore in chores:
                 stack.callback(asyncio.create_task(chore()).cancel)
@@ -121,7 +129,7 @@ class Server:
             model = service.nowcaster.info
             self._log.write("ready", url=url_of(listener), model=model, version=__version__)
             try:
-                yield self
+                yield
             finally:
                 self.stop()
                 await asyncio.sleep(settings.drain_seconds)
@@ -134,9 +142,7 @@ class Server:
             await self._reload_wanted.wait()
             self._reload_wanted.clear()
             try:
-                nowcaster = await asyncio.to_thread(
-                    Nowcaster, settings.model, settings.engine, settings.threads
-                )
+                nowcaster = await asyncio.to_thread(_load, settings)
                 async with self._model_in_use:
                     await self._rehearsal.warm(nowcaster)
             except Exception as error:
@@ -147,9 +153,11 @@ class Server:
                 service.nowcaster = nowcaster
                 self._log.write("reload", outcome="ok", model=nowcaster.info)
                 service.metrics.reloads("ok").inc()
+            # An engine is a reference cycle. By then its last requests have ended.
+            asyncio.get_running_loop().call_later(_RELEASE_SECONDS, gc.collect)
 
     async def _keep_warm(self) -> NoReturn:
-        """Hours of silence would leave the model out of the processor's caches, or paged out."""
+        """Over hours of silence, the system would page the model out."""
         lane, pause = self.service.scheduler.lanes[0], _TICK_SECONDS
         while True:
             busy_before = lane.busy_seconds
@@ -212,6 +220,7 @@ def bind(settings: Settings) -> socket.socket:
         )
     listener = socket.socket(family, kind, protocol)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)  # finds vanished clients
     try:
         listener.bind(address)
     except OSError as error:

@@ -1,7 +1,7 @@
 """Cleaning, tokenizing and inference, off the event loop and sorted by what they cost.
 
 statements  short texts
-pages       long HTML, which often holds a short text
+pages       long HTML, or a long history, either of which may come with a short text
 bulk        long texts and the items of batches, at a low priority
 
 A text that proves long once it is tokenized moves to `bulk` for its inference.
@@ -12,11 +12,13 @@ from dataclasses import dataclass
 from time import perf_counter
 
 from ratecast.errors import UnavailableError
-from ratecast.nowcaster import Nowcaster, Prepared
-from ratecast.query import Query
+from ratecast.nowcaster import Nowcaster
+from ratecast.query import Prepared, Query
 from ratecast.results import Answer
 from ratecast.server.lane import Lane
+from ratecast.server.reader import Reader
 from ratecast.settings import Settings
+from ratecast_export.bundle import Bundle
 
 _SHORT_CHARACTERS = 12_000
 _SHORT_TOKENS = 2_048
@@ -63,6 +65,7 @@ class Scheduler:
     def __init__(self, settings: Settings) -> None:
         size = settings.queue_size
         self._stall_seconds = settings.stall_seconds
+        self._reader = Reader()
         self._statements = Lane("statements", self._serve, settings.workers, size)
         self._pages = Lane("pages", self._serve, 1, -(-size // 4))
         self._bulk = Lane("bulk", self._serve, 1, -(-size // 16), niceness=10)
@@ -97,6 +100,7 @@ class Scheduler:
     def close(self) -> None:
         for lane in self.lanes:
             lane.close()
+        self._reader.close()
 
     def _lane_for(self, query: Query) -> Lane[_Job]:
         if len(query.statement) > _SHORT_CHARACTERS:
@@ -127,7 +131,7 @@ class Scheduler:
         try:
             if job.prepared is None and not job.future.done():
                 started = perf_counter()
-                job.prepared = job.nowcaster.prepare(job.query)
+                job.prepared = self._read(job.query, job.nowcaster.bundle)
                 job.preprocess = perf_counter() - started
                 if lane is not self._bulk and len(job.prepared.encoded.tokens) > _SHORT_TOKENS:
                     job.lane = self._bulk
@@ -137,6 +141,12 @@ class Scheduler:
             job.settle(error)
             return None
         return None if job.future.done() else job.prepared
+
+    def _read(self, query: Query, bundle: Bundle) -> Prepared:
+        if len(query.statement) > _SHORT_CHARACTERS:
+            tokenizer = bundle.tokenizer.json, bundle.config.keep_last
+            return self._reader.prepare(query, bundle.id, tokenizer)
+        return query.prepare(bundle.tokenizer)
 
     def _infer(self, nowcaster: Nowcaster, batch: list[tuple[_Job, Prepared]]) -> None:
         if not batch:

@@ -12,14 +12,16 @@ from ratecast.results import Answer, Batch, Comparison, Contender, FailedItem, N
 from ratecast.server.cache import Flights, MemoryCache
 from ratecast.server.logs import Log, trace
 from ratecast.server.metrics import Metrics
-from ratecast.server.requests import BatchRequest, NowcastRequest, parse_item
+from ratecast.server.process import Child
+from ratecast.server.requests import NowcastRequest, batch_splitter, parse, split_batch
+from ratecast.server.rival import Rival
 from ratecast.server.scheduler import Computed, Scheduler
 
 if TYPE_CHECKING:
     from ratecast.server.redis_store import RedisStore
-    from ratecast.server.rival import Rival
 
 _BATCH_WINDOW = 8  # items in the queue at once, so that other long texts get their turn
+_LARGE_BATCH_BYTES = 128 << 10  # parsing more would hold the event loop for over a millisecond
 
 
 @dataclass(slots=True)
@@ -37,22 +39,25 @@ class Service:
     log: Log
     cache: MemoryCache | None = None
     redis: "RedisStore | None" = None
-    rival: "Rival | None" = None
+    rival: Rival | None = None
+    splitter: Child[bytes, list[bytes]] = field(default_factory=lambda: Child(batch_splitter, 10))
     _flights: Flights[Answer | Computed] = field(default_factory=Flights)
     _comparing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    async def nowcast(self, request: NowcastRequest, call: Call) -> Nowcast:
-        return await self._nowcast(self.nowcaster, request, call, in_batch=False)
+    async def nowcast(self, body: bytes, call: Call) -> Nowcast:
+        return await self._nowcast(self.nowcaster, body, call, in_batch=False)
 
-    async def batch(self, request: BatchRequest, call: Call) -> Batch:
-        nowcaster, items = self.nowcaster, enumerate(request.items)
+    async def batch(self, body: bytes, call: Call) -> Batch:
+        large = len(body) > _LARGE_BATCH_BYTES
+        bodies = await self.splitter.ask_async(body) if large else split_batch(body)
+        nowcaster, items = self.nowcaster, enumerate(bodies)
         results: dict[int, Nowcast | FailedItem] = {}
 
         async def work() -> None:
             for index, item in items:
                 own = Call(f"{call.request_id}.{index}", perf_counter())
                 try:
-                    results[index] = await self._nowcast(nowcaster, parse_item(item), own, True)
+                    results[index] = await self._nowcast(nowcaster, item, own, in_batch=True)
                 except Exception as error:
                     results[index] = FailedItem(self.failure(error, own))
                 await asyncio.sleep(0)  # a run of cached or bad items would hold the event loop
@@ -60,15 +65,15 @@ class Service:
         await asyncio.gather(*(work() for _ in range(_BATCH_WINDOW)))
         return Batch([results[index] for index in range(len(results))])
 
-    async def compare(self, request: NowcastRequest, call: Call) -> Comparison:
+    async def compare(self, body: bytes, call: Call) -> Comparison:
         if self.rival is None:
             raise NotFoundError("start the service with --compare to enable /compare")
-        nowcaster = self.nowcaster
+        nowcaster, request = self.nowcaster, parse(NowcastRequest, body)
         nowcaster.require(request.model_id)
         async with self._comparing:  # one pass at a time, or each would slow the other
             computed = await self.scheduler.compute(nowcaster, request.query())
             self.metrics.inferences.inc()
-            longformer = await self.rival.read(request.statement)
+            longformer = await self.rival.ask_async(request.statement)
 
         answer, bundle = computed.answer, nowcaster.bundle
         stages = (computed.preprocess, 0.0, computed.inference)
@@ -98,8 +103,9 @@ class Service:
         return problem
 
     async def _nowcast(
-        self, nowcaster: Nowcaster, request: NowcastRequest, call: Call, in_batch: bool
+        self, nowcaster: Nowcaster, body: bytes, call: Call, in_batch: bool
     ) -> Nowcast:
+        request = parse(NowcastRequest, body)
         nowcaster.require(request.model_id)
         query = request.query()
         input_hash = query.digest()
