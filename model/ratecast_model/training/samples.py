@@ -13,7 +13,7 @@ from ratecast_model.training.augment import Inventor
 from ratecast_model.training.material import Material
 
 _EXCERPT_TOKENS = 256
-_DOCUMENTS_PER_PASSAGE = 6
+_DOCUMENTS_PER_PASSAGE = 5
 _SENTENCES_PER_PASSAGE = 3
 
 
