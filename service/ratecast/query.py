@@ -47,7 +47,7 @@ class Query:
         """The `input_hash`: the same in process and over HTTP, however the JSON was laid out."""
         points: Any = self.rate_history
         if len(points) and isinstance(points[0], tuple | list | np.ndarray):
-            points = [(day.toordinal(), rate) for day, rate in points]
+            points = [day.toordinal() for day, _ in points], [rate for _, rate in points]
         rates = np.array(points, "<f8")
         released = self.released and self.released.toordinal()
         previous = None if self.previous_rate is None else float(self.previous_rate)

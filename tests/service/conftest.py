@@ -11,7 +11,8 @@ from tests.servers import Endpoint, wait_until
 
 from ratecast import Nowcaster
 from ratecast.server.logs import Log
-from ratecast.server.run import Server, bind, url_of
+from ratecast.server.run import Server
+from ratecast.server.transport import bind, url_of
 from ratecast.settings import Settings
 
 

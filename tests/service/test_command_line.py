@@ -7,7 +7,7 @@ import pytest
 
 from ratecast.cli import main
 from ratecast.errors import SettingsError
-from ratecast.server.run import bind
+from ratecast.server.transport import bind
 from ratecast.settings import Settings
 
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import orjson
 from starlette.responses import Response
-from starlette.types import Message
 
 from ratecast.errors import UnavailableError
 from ratecast.nowcaster import Nowcaster
@@ -20,6 +19,7 @@ from ratecast.server.metrics import Metrics
 from ratecast.server.requests import EXAMPLE
 from ratecast.server.scheduler import Scheduler
 from ratecast.server.service import Service
+from ratecast.server.transport import Transport
 
 _OUTLOOK = (
     "Output has grown at a moderate pace, and hiring has eased since the spring. Inflation is"
@@ -47,6 +47,7 @@ _PAGE: dict[str, Any] = {
 _LONG_PAGE = _PAGE | {"statement": _PAGE["statement"] + "<br>" * 4000}
 _MINUTES = EXAMPLE | {"statement": _OUTLOOK * 16, "bank": "fomc", "kind": "minutes"}
 
+_HEAD = b"POST /nowcast HTTP/1.1\r\nconnection: close\r\ncontent-length: %d\r\n\r\n"
 _ROUNDS = 12  # Python specialises a function's bytecode after eight calls
 _ROUNDS_SECONDS = 0.3  # a large model is slow enough not to need that
 
@@ -58,7 +59,7 @@ class Rehearsal:
         self._sink = Path(os.devnull).open("wb")  # noqa: SIM115
         # With room for one answer, alternating statements pass through the cache and always miss.
         self._service = Service(nowcaster, scheduler, Metrics(), Log(self._sink), MemoryCache(1))
-        self._api = Api(self._service, Response(), api_key=None)
+        self._transport = Transport(Api(self._service, Response(), api_key=None))
 
     async def warm(self, nowcaster: Nowcaster) -> None:
         """Raises if the model cannot answer."""
@@ -82,13 +83,9 @@ class Rehearsal:
         self._sink.close()
 
     async def _post(self, body: dict[str, Any]) -> None:
-        inbox: asyncio.Queue[Message] = asyncio.Queue()
-        outbox: asyncio.Queue[Message] = asyncio.Queue()
-        inbox.put_nowait({"type": "http.request", "body": orjson.dumps(body), "more_body": False})
-        await self._api(
-            {"method": "POST", "path": "/nowcast", "headers": []}, inbox.get, outbox.put
-        )
-        start, end = outbox.get_nowait(), outbox.get_nowait()
-        if start["status"] not in (200, 429):  # a full queue is warm already
-            cause = orjson.loads(end["body"])["error"]["message"]
+        content = orjson.dumps(body)
+        response = await self._transport.exchange(_HEAD % len(content) + content)
+        head, _, answer = response.partition(b"\r\n\r\n")
+        if head.split()[1] not in (b"200", b"429"):  # a full queue is warm already
+            cause = orjson.loads(answer)["error"]["message"]
             raise UnavailableError(f"the model cannot answer a trial request: {cause}")

@@ -2,22 +2,20 @@
 
 import asyncio
 import gc
-import ipaddress
 import logging
 import signal
 import socket
 import sys
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager, suppress
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
 from time import perf_counter
 from typing import NoReturn
 
-import uvicorn
 import uvloop
 from prometheus_client import disable_created_metrics
 
 from ratecast import __version__
-from ratecast.errors import ServiceError, SettingsError
+from ratecast.errors import ServiceError
 from ratecast.nowcaster import Nowcaster
 from ratecast.server.api import Api
 from ratecast.server.cache import MemoryCache
@@ -28,12 +26,10 @@ from ratecast.server.rival import longformer_rival
 from ratecast.server.scheduler import Scheduler
 from ratecast.server.service import Service
 from ratecast.server.site import create_site
+from ratecast.server.transport import Transport, bind, url_of
 from ratecast.settings import Settings
 from ratecast_data.errors import RatecastError
 
-# Longer than any client's or proxy's, so that a request never meets a closing connection.
-_KEEP_ALIVE_SECONDS = 24 * 3600
-_SHUTDOWN_SECONDS = 25  # within Kubernetes' default grace period
 # The longest that a batch or a reload keeps the GIL from a statement. Python's default is 5 ms.
 _SWITCH_SECONDS = 0.0005
 _TICK_SECONDS = 0.5
@@ -123,18 +119,13 @@ class Server:
             for chore in chores:
                 stack.callback(asyncio.create_task(chore()).cancel)
 
-            http = _Uvicorn(self._api)
-            serving = asyncio.create_task(http.serve([listener]))
-            listener.listen(http.config.backlog)
-            model = service.nowcaster.info
-            self._log.write("ready", url=url_of(listener), model=model, version=__version__)
-            try:
-                yield
-            finally:
-                self.stop()
-                await asyncio.sleep(settings.drain_seconds)
-                http.should_exit = True
-                await serving
+            await stack.enter_async_context(Transport(self._api).listening(listener))
+            self._log.write(
+                "ready", url=url_of(listener), model=service.nowcaster.info, version=__version__
+            )
+            yield
+            self.stop()
+            await asyncio.sleep(settings.drain_seconds)
 
     async def _reload_when_asked(self) -> NoReturn:
         settings, service = self._settings, self.service
@@ -165,7 +156,7 @@ class Server:
             if lane.busy_seconds == busy_before:
                 async with self._model_in_use:
                     started = perf_counter()
-                    with suppress(ServiceError):  # the probes report a failed worker
+                    with suppress(ServiceError, OSError):  # the probes report a failed worker
                         await self._rehearsal.repeat(self.service.nowcaster)
                     pause = max(_TICK_SECONDS, (perf_counter() - started) / _KEEP_WARM_SHARE)
 
@@ -176,54 +167,3 @@ class Server:
             if (well := self.service.scheduler.check()) != was_well:
                 self._log.write("workers", well=well)
             was_well = well
-
-
-class _Uvicorn(uvicorn.Server):
-    def __init__(self, app: Api) -> None:
-        config = uvicorn.Config(
-            app,
-            http="httptools",
-            ws="none",
-            lifespan="off",
-            log_config=None,
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
-        )
-        super().__init__(config)
-
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        yield  # Server drains first, and uvicorn would not
-
-
-def url_of(listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-def bind(settings: Settings) -> socket.socket:
-    """Bound before the model loads, so that a wrong address fails at once; not yet listening."""
-    place = f"{settings.host}:{settings.port}"
-    try:
-        found = socket.getaddrinfo(settings.host, settings.port, type=socket.SOCK_STREAM)
-    except (OSError, UnicodeError):
-        raise SettingsError(f"cannot listen on {place}: no such host") from None
-    family, kind, protocol, _, address = min(found)  # IPv4 first
-    guarded = settings.api_key or settings.allow_unauthenticated
-    if not guarded and not ipaddress.ip_address(address[0]).is_loopback:
-        raise SettingsError(
-            f"{settings.host} is open to other machines: set RATECAST_API_KEY, or pass"
-            " --allow-unauthenticated"
-        )
-    listener = socket.socket(family, kind, protocol)
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)  # finds vanished clients
-    try:
-        listener.bind(address)
-    except OSError as error:
-        listener.close()
-        raise SettingsError(f"cannot listen on {place}: {error.strerror}") from None
-    return listener

@@ -50,20 +50,24 @@ class Service:
     async def batch(self, body: bytes, call: Call) -> Batch:
         large = len(body) > _LARGE_BATCH_BYTES
         bodies = await self.splitter.ask_async(body) if large else split_batch(body)
-        nowcaster, items = self.nowcaster, enumerate(bodies)
-        results: dict[int, Nowcast | FailedItem] = {}
+        nowcaster, window = self.nowcaster, asyncio.Semaphore(_BATCH_WINDOW)
 
-        async def work() -> None:
-            for index, item in items:
+        async def answer(item: bytes, own: Call) -> Nowcast | FailedItem:
+            try:
+                return await self._nowcast(nowcaster, item, own, in_batch=True)
+            except Exception as error:
+                return FailedItem(self.failure(error, own))
+            finally:
+                window.release()
+
+        tasks = []
+        async with asyncio.TaskGroup() as group:
+            for index, item in enumerate(bodies):
+                await window.acquire()
                 own = Call(f"{call.request_id}.{index}", perf_counter())
-                try:
-                    results[index] = await self._nowcast(nowcaster, item, own, in_batch=True)
-                except Exception as error:
-                    results[index] = FailedItem(self.failure(error, own))
-                await asyncio.sleep(0)  # a run of cached or bad items would hold the event loop
-
-        await asyncio.gather(*(work() for _ in range(_BATCH_WINDOW)))
-        return Batch([results[index] for index in range(len(results))])
+                tasks.append(group.create_task(answer(item, own)))
+                await asyncio.sleep(0)  # parse one item in each turn of the event loop
+        return Batch([task.result() for task in tasks])
 
     async def compare(self, body: bytes, call: Call) -> Comparison:
         if self.rival is None:
