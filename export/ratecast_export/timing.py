@@ -38,6 +38,15 @@ def time_once(call: Call, synchronise: Call = lambda: None) -> float:
     return (time.perf_counter() - start) * 1e3
 
 
+def time_for(call: Call, seconds: float, synchronise: Call = lambda: None) -> list[float]:
+    """At least one sample, and more until `seconds` have passed."""
+    end = time.perf_counter() + seconds
+    samples = [time_once(call, synchronise)]
+    while time.perf_counter() < end:
+        samples.append(time_once(call, synchronise))
+    return samples
+
+
 def side_by_side(
     calls: Mapping[str, Call],
     *,
@@ -46,20 +55,14 @@ def side_by_side(
     warm_up: int = 1,
     synchronise: Call = lambda: None,
 ) -> dict[str, Timing]:
-    """The calls take turns, so that a drifting machine slows them all alike.
-
-    In each turn a call repeats until `turn_s` has passed, so quick ones gather more samples.
-    """
+    """The calls take turns, so that a drifting machine slows them all alike."""
     for call in calls.values():
         for _ in range(warm_up):
             time_once(call, synchronise)
     samples: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(rounds):
         for name, call in calls.items():
-            end = time.perf_counter() + turn_s
-            samples[name].append(time_once(call, synchronise))
-            while time.perf_counter() < end:
-                samples[name].append(time_once(call, synchronise))
+            samples[name] += time_for(call, turn_s, synchronise)
     return {name: Timing.of(times) for name, times in samples.items()}
 
 

@@ -19,6 +19,15 @@ Result = dict[str, Any]
 SUITES = {
     "headline": "the served model against Longformer and eager torch (under a minute)",
     "models": "both Hyena presets, Longformer and ModernBERT, by length (some ten minutes)",
+    "load": "every load.* suite in turn (some five minutes)",
+    "load.latency": "what HTTP adds, and the tail at half load",
+    "load.rivals": "the same model behind LitServe and mosec",
+    "load.cold": "the first request after a start, and after a minute's silence",
+    "load.burst": "200 copies of a new statement at once",
+    "load.mixed": "statements beside a stream of long minutes",
+    "load.overload": "ten times capacity, and the recovery",
+    "load.faults": "Redis killed and frozen, a replica stopped, and a reload",
+    "load.capacity": "one replica's throughput, and its memory over 100,000 requests",
 }
 
 
@@ -34,10 +43,15 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
         "bench",
         help="measure speed on this machine",
         formatter_class=argparse.RawDescriptionHelpFormatter,
-        epilog="suites:\n" + "\n".join(f"  {name:10}{job}" for name, job in SUITES.items()),
+        epilog="suites:\n" + "\n".join(f"  {name:15}{job}" for name, job in SUITES.items()),
     )
     parser.add_argument(
-        "suite", nargs="?", choices=SUITES, default="headline", help="(default: headline)"
+        "suite",
+        nargs="?",
+        choices=SUITES,
+        metavar="SUITE",
+        default="headline",
+        help="(default: headline)",
     )
     parser.add_argument("--json", action="store_true", help="print the figures, not tables")
     parser.add_argument(
@@ -63,6 +77,7 @@ def load_suite(name: str) -> Any:
 
 
 def _bench(arguments: argparse.Namespace) -> None:
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     options = Options(arguments.data, arguments.model, arguments.longformer)
     result = load_suite(arguments.suite).measure(options) | {"machine": machine()}
     print(json.dumps(result, indent=1) if arguments.json else render(arguments.suite, result))

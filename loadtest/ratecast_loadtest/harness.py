@@ -1,6 +1,5 @@
 """A real server on a free loopback port, and a client that adds almost nothing to a round trip."""
 
-import json
 import os
 import re
 import socket
@@ -13,7 +12,6 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import httptools
 import orjson
@@ -23,6 +21,7 @@ from ratecast_data.errors import RatecastError
 RATECAST = (sys.executable, "-m", "ratecast")
 _HOST = "127.0.0.1"
 _PATIENCE_S = 120
+_READY = re.compile(r'"url": ?"http://[\d.]+:(\d+)"')
 
 
 class BenchError(RatecastError):
@@ -93,19 +92,18 @@ def serving(*flags: str, model: Path | None = None) -> AbstractContextManager[Se
 
 @contextmanager
 def running(*command: str) -> Iterator[Server]:
-    """A server whose first line of output is JSON with its `url`."""
+    """A server that prints its `url` in a line of JSON once it is ready."""
     # The caller's own settings, such as a production Redis, must not reach a benchmark.
     env = {name: value for name, value in os.environ.items() if not name.startswith("RATECAST_")}
     with tempfile.NamedTemporaryFile() as log:
         started = time.perf_counter()
         process = subprocess.Popen(command, stdout=log, env=env)
         try:
-            while b"\n" not in (output := Path(log.name).read_bytes()):
+            while not (ready := _READY.search(Path(log.name).read_text())):
                 if process.poll() is not None or time.perf_counter() > started + _PATIENCE_S:
                     raise BenchError("the server did not start")
                 time.sleep(0.005)
-            url = json.loads(output.partition(b"\n")[0])["url"]
-            yield Server(urlsplit(url).port, process, time.perf_counter() - started)
+            yield Server(int(ready[1]), process, time.perf_counter() - started)
         finally:
             process.kill()
             process.wait()

@@ -28,8 +28,9 @@ class Target:
 
 
 def figure(value: float) -> str:
-    """Three significant digits, and no exponent."""
-    return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
+    """Three significant digits, or a whole number."""
+    whole = isinstance(value, int) or abs(value) >= 99.95
+    return f"{value:,.0f}" if whole else f"{value:#.3g}"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -16,7 +16,7 @@ from transformers import (
 )
 
 from ratecast_data.errors import EngineError
-from ratecast_data.names import DIRECTIONS
+from ratecast_data.names import DIRECTIONS, Direction
 
 LONGFORMER_BASE = "allenai/longformer-base-4096"
 ROBERTA_BASE = "FacebookAI/roberta-base"
@@ -30,7 +30,7 @@ _log = logging.getLogger(__name__)
 class Reading:
     tokens: int  # those that it read
     truncated: bool
-    probabilities: dict[str, float] | None  # None unless it was fine-tuned on up, stable and down
+    probabilities: dict[Direction, float] | None  # None unless it was fine-tuned on them
 
 
 class Longformer:

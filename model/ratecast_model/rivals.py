@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from transformers import ModernBertConfig, ModernBertModel
 from transformers.models.modernbert.modeling_modernbert import apply_rotary_pos_emb
 
-_CHUNK = 64  # queries that share one span of keys
+_CHUNK = 128  # queries that share one span of keys
 
 
 class LeanLongformer(nn.Module):
@@ -32,6 +32,12 @@ class LeanLongformer(nn.Module):
         # The classifier reads only the first token.
         logits: Tensor = self.network.classifier(last.finish(last.attend_first(x), x[:1])[None])  # type: ignore[operator]
         return logits
+
+    def flops(self, tokens: int) -> int:
+        config = self.network.config
+        dense = 4 * config.hidden_size + 2 * config.intermediate_size
+        keys = [min(tokens, window) for window in config.attention_window[:-1]]
+        return int(2 * tokens * config.hidden_size * sum(dense + 2 * n for n in keys))
 
 
 class _LongformerLayer(nn.Module):
@@ -82,6 +88,13 @@ class LeanModernBert(nn.Module):
         features: Tensor = network.final_norm(x)[None]
         return features
 
+    def flops(self, tokens: int) -> int:
+        config = self.network.config
+        dense = 4 * config.hidden_size + 3 * config.intermediate_size
+        local = min(tokens, config.local_attention)
+        keys = [tokens if kind == "full_attention" else local for kind in config.layer_types]
+        return int(2 * tokens * config.hidden_size * sum(dense + 2 * n for n in keys))
+
 
 class _ModernBertLayer(nn.Module):
     def __init__(self, layer: Any) -> None:
@@ -94,7 +107,11 @@ class _ModernBertLayer(nn.Module):
         projected = layer.attn.Wqkv(layer.attn_norm(x))
         q, k, v = projected.unflatten(1, (3, -1, layer.attn.head_dim)).unbind(1)
         q, k = apply_rotary_pos_emb(q, k, cos[0], sin[0])
-        x = x + layer.attn.Wo(window_attention(q, k, v, self.reach or len(x)))
+        x = x + layer.attn.Wo(
+            window_attention(q, k, v, self.reach)
+            if self.reach
+            else _attend(q[None], k[None], v[None])
+        )
         out: Tensor = x + layer.mlp(layer.mlp_norm(x))
         return out
 
@@ -108,22 +125,19 @@ def window_attention(
     queries = torch.arange(-(-length // chunk) * chunk, device=q.device).view(-1, chunk)
     keys = queries[:, :1] + torch.arange(-margin, chunk + margin, device=q.device)
     allowed = ((queries[..., None] - keys[:, None]).abs() <= reach) & (keys < length)[:, None]
-    allowed &= (keys >= int(see_first))[:, None]
+    allowed = allowed & (keys >= int(see_first))[:, None]
     if see_first:
         keys, allowed = F.pad(keys, (1, 0)), F.pad(allowed, (1, 0), value=True)
-    q, k, v = (
-        part[index.clamp(0, length - 1)].transpose(1, 2)  # (chunks, H, tokens, d)
-        for part, index in ((q, queries), (k, keys), (v, keys))
-    )
-    mask = allowed[:, None] if see_first or reach < length else None
-    return (
-        F.scaled_dot_product_attention(q, k, v, mask)
-        .transpose(1, 2)
-        .flatten(0, 1)[:length]
-        .flatten(1)
-    )
+    queries, keys = queries.clamp(max=length - 1), keys.clamp(0, length - 1)
+    return _attend(q[queries], k[keys], v[keys], allowed[:, None])[:length]
+
+
+def _attend(q: Tensor, k: Tensor, v: Tensor, allowed: Tensor | None = None) -> Tensor:
+    """(chunks, tokens, H, d) each -> (chunks * tokens, D)."""
+    q, k, v = (part.transpose(1, 2) for part in (q, k, v))
+    return F.scaled_dot_product_attention(q, k, v, allowed).transpose(1, 2).flatten(2).flatten(0, 1)
 
 
 def random_modernbert(**changes: Any) -> Any:
     """ModernBERT-base's shape with random weights. It downloads nothing."""
-    return ModernBertModel(ModernBertConfig(**changes)).eval()
+    return ModernBertModel(ModernBertConfig(**changes)).train(False)
