@@ -10,6 +10,7 @@ from hypothesis import settings
 # Triton reads this on import, and then runs its kernels on the CPU.
 os.environ["TRITON_INTERPRET"] = "1"
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # a test may import ONNX Runtime before the package does
 
 pytest_plugins = ["tests.servers"]
 

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -50,3 +53,14 @@ def test_statements_are_padded_by_little():
 
 def test_a_document_cut_to_the_papers_length_is_not_padded():
     assert bucket(1999, PRESETS["paper"]) == bucket(2000, PRESETS["paper"]) == 2000
+
+
+def test_telemetry_is_off_before_the_runtime_is_imported():
+    code = (
+        "import os, sys; del os.environ['ORT_DISABLE_TELEMETRY']; import ratecast_export;"
+        "print(os.environ['ORT_DISABLE_TELEMETRY'], 'onnxruntime' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == [
+        "1",
+        "False",
+    ]

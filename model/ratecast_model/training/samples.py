@@ -15,6 +15,7 @@ from ratecast_model.training.material import Material
 _EXCERPT_TOKENS = 256
 _DOCUMENTS_PER_PASSAGE = 5
 _SENTENCES_PER_PASSAGE = 3
+_UNDECIDED = (0.25, 0.5, 0.25)  # the target for a text that announces nothing: most meetings hold
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Sampler:
     def _invented(self, random: Random) -> Sample:
         statement = self._inventor.invent(random)
         tokens = self._noisy(self._tokenizer.tokenize(statement.text), random)
-        week = (1 / 3,) * 3 if statement.action is None else _one_hot(statement.action)
+        week = _UNDECIDED if statement.action is None else _one_hot(statement.action)
         return Sample(self._encode(tokens, statement.host), statement.host.document.bank, week)
 
     def _real(self, random: Random) -> Sample:
