@@ -7,8 +7,6 @@ RUN useradd --uid 10001 --create-home ratecast
 # The server refuses this address unless RATECAST_API_KEY is set.
 ENV RATECAST_HOST=0.0.0.0 RATECAST_PORT=8000
 EXPOSE 8000
-# ONNX Runtime would otherwise report to Microsoft.
-ENV ORT_DISABLE_TELEMETRY=1
 HEALTHCHECK --interval=10s --timeout=3s --start-period=3m \
     CMD ["python", "-IS", "-c", "import http.client as h, os; c = h.HTTPConnection('127.0.0.1', int(os.environ['RATECAST_PORT'])); c.request('GET', '/readyz'); raise SystemExit(c.getresponse().status != 200)"]
 ENTRYPOINT ["ratecast"]
