@@ -56,6 +56,15 @@ def claim(folder: Path, recipe: Recipe, data_fingerprint: str) -> None:
         write_json(folder / "run.json", run)
 
 
+def copy_pretraining(source: Path, folder: Path, recipe: Recipe) -> None:
+    theirs = recipe_from(_read_run(source)["recipe"])
+    for setting in ("cutoff", "model", "pretraining"):
+        if getattr(theirs, setting) != getattr(recipe, setting):
+            raise RecipeError(f"the run in {source} differs from this recipe in its {setting}")
+    for name in ("tokenizer.json", "pretraining.pt"):
+        write_file(folder / name, (source / name).read_bytes())
+
+
 def load_checkpoint(folder: Path) -> Checkpoint:
     recipe = recipe_from(_read_run(folder)["recipe"])
     if not (folder / "result.json").exists():

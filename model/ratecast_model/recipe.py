@@ -44,6 +44,7 @@ class FineTuning:
     invented_share: float  # of documents
     token_noise: float  # share of tokens dropped or replaced
     max_tokens: int
+    labels_from: Literal["both", "fomc", "ecb"] = "both"  # the other bank feeds only the adversary
 
     @property
     def steps(self) -> int:

@@ -3,6 +3,8 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from datetime import date
+from random import Random
 
 import pandas as pd
 import pytest
@@ -17,6 +19,7 @@ from ratecast_model.recipe import load_recipe
 from ratecast_model.training import loop
 from ratecast_model.training.material import gather
 from ratecast_model.training.run import train
+from ratecast_model.training.samples import Sampler
 from ratecast_model.training.stance import BUILT_IN_LABELS, labelled_sentences, sentence_key
 
 
@@ -99,6 +102,18 @@ def test_a_folder_with_another_run_is_left_alone(recipe, corpus, finished):
         train(replace(recipe, seed=1), corpus, finished)
 
 
+def test_pretraining_from_a_later_cutoff_is_refused(recipe, corpus, finished, tmp_path):
+    with pytest.raises(RecipeError, match="differs from this recipe in its cutoff"):
+        train(recipe.with_cutoff(date(2008, 1, 1)), corpus, tmp_path, pretrained=finished)
+
+
+def test_a_bank_whose_labels_are_withheld_is_still_read(recipe, corpus, finished):
+    plan = tuned(recipe, labels_from="fomc", batch_size=40, stance_weight=0).fine_tuning
+    sampler = Sampler(gather(corpus, recipe)[0], load_checkpoint(finished).tokenizer, plan)
+    drawn = {(sample.bank, any(sample.week)) for sample in sampler.draw(Random(0))}
+    assert drawn == {("fomc", True), ("ecb", False)}
+
+
 def test_stage_one_leaves_the_first_block_frozen(recipe, corpus, finished, tmp_path):
     def moved(blocks):
         return [bool(low.a.any()) for _, low in adapted_weights(blocks)]
@@ -133,10 +148,7 @@ def test_two_ranks_equal_one_rank_that_accumulates_twice(recipe, toy_corpus, cor
 
     # Pretraining has no accumulation, so the one rank starts from the two ranks' pretraining.
     alone = tuned(recipe, accumulation=2)
-    train(alone, corpus, tmp_path / "one")
-    shutil.copy(tmp_path / "two/pretraining.pt", tmp_path / "one")
-    (tmp_path / "one/fine-tuning.pt").unlink()
-    train(alone, corpus, tmp_path / "one")
+    train(alone, corpus, tmp_path / "one", pretrained=tmp_path / "two")
     one, two = (load_checkpoint(tmp_path / name).network.state_dict() for name in ("one", "two"))
     torch.testing.assert_close(one, two, rtol=0, atol=1e-4)
 

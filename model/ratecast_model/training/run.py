@@ -10,7 +10,7 @@ import torch
 from ratecast_data.corpus import Corpus
 from ratecast_data.files import write_file
 from ratecast_data.tokens import Tokenizer
-from ratecast_model.checkpoint import adapt, claim, write_json
+from ratecast_model.checkpoint import adapt, claim, copy_pretraining, write_json
 from ratecast_model.hyena import Hyena
 from ratecast_model.recipe import Recipe
 from ratecast_model.training import phases
@@ -20,8 +20,11 @@ from ratecast_model.training.material import Material, gather
 from ratecast_model.training.objectives import MultiTask
 
 
-def train(recipe: Recipe, corpus: Corpus, out: Path) -> None:
-    """Train into `out`, resuming whatever part of this run is already there."""
+def train(recipe: Recipe, corpus: Corpus, out: Path, pretrained: Path | None = None) -> None:
+    """Train into `out`, resuming whatever part of this run is already there.
+
+    `pretrained` names a run whose tokenizer and pretraining this one shares.
+    """
     fitted, held_out = gather(corpus, recipe)
     invented = phases.invented_texts(fitted, recipe.seed)
     tokenizer_file = out / "tokenizer.json"
@@ -29,6 +32,8 @@ def train(recipe: Recipe, corpus: Corpus, out: Path) -> None:
     with join_run() as worker:
         if worker.rank == 0:
             claim(out, recipe, _fingerprint(fitted, held_out))
+            if pretrained and not (out / "pretraining.pt").exists():
+                copy_pretraining(pretrained, out, recipe)
             if not tokenizer_file.exists():
                 texts = [document.text for document in fitted.documents] + invented
                 trained = Tokenizer.train(texts, recipe.model.vocab_size)

@@ -33,7 +33,11 @@ class Sampler:
         self._inventor = Inventor(material)
         self._examples = material.examples
         self._announcements = [e for e in material.examples if e.decision_bp is not None]
-        self._stances = [(tokenizer.tokenize(s.text), s.stance) for s in material.stances]
+        self._stances = [
+            (tokenizer.tokenize(sentence.text), sentence.stance)
+            for sentence in material.stances
+            if settings.labels_from in ("both", sentence.document.bank)
+        ]
         counts = Counter(e.week for e in self._announcements if e.week)
         self._class_weights = {
             week: (counts.total() / (3 * count)) ** 0.5 for week, count in counts.items()
@@ -46,6 +50,8 @@ class Sampler:
             self._invented(random) if random.random() < invented else self._real(random)
             for _ in range(size)
         ]
+        if (source := self._settings.labels_from) != "both":
+            samples = [s if s.bank == source else Sample(s.encoded, s.bank) for s in samples]
         if self._settings.stance_weight:
             samples += [self._passage(random) for _ in range(-(-size // _DOCUMENTS_PER_PASSAGE))]
         return samples
