@@ -37,12 +37,14 @@ class Corpus:
     documents: list[Document]
     """By release date, then id."""
     rates: dict[Bank, DailyRates]
+    folder: Path = Path()
 
     def before(self, cutoff: date) -> Self:
         """What was public before `cutoff`."""
         return type(self)(
             [document for document in self.documents if document.released < cutoff],
             {bank: rates.before(cutoff) for bank, rates in self.rates.items()},
+            self.folder,
         )
 
 
@@ -51,8 +53,10 @@ def load_corpus(folder: Path) -> Corpus:
     paths = sorted((folder / "documents").glob("*.parquet"))
     if not paths:
         raise CorpusError(f"{folder} is not a corpus folder: it has no documents/*.parquet")
-    us = _read_rates(folder / "rates/us_daily.csv", "effective", "target_upper")
-    eonia, mro, deposit = _read_rates(
+    funds, target, us_yield = _read_rates(
+        folder / "rates/us_daily.csv", "effective", "target_upper"
+    )
+    eonia, mro, deposit, euro_yield = _read_rates(
         folder / "rates/euro_daily.csv", "effective", "mro", "deposit_facility"
     )
     euro = Series(eonia.days, eonia.values - _EONIA_SPREAD * (eonia.days < _EONIA_ENDS))
@@ -64,7 +68,11 @@ def load_corpus(folder: Path) -> Corpus:
                 raise CorpusError(f"{path} repeats the id {document.id}")
     return Corpus(
         sorted(documents.values(), key=lambda document: (document.released, document.id)),
-        {"fomc": DailyRates(*us), "ecb": DailyRates(euro, mro, deposit)},
+        {
+            "fomc": DailyRates(funds, target, two_year_yield=us_yield),
+            "ecb": DailyRates(euro, mro, deposit, euro_yield),
+        },
+        folder,
     )
 
 
@@ -111,10 +119,12 @@ def _read_documents(path: Path) -> list[Document]:
 
 
 def _read_rates(path: Path, *columns: str) -> list[Series]:
+    """These columns, and then the two-year yield, which is empty if the file has none."""
     table = _read_table(path, "date", *columns)
+    columns += ("yield_2y",)
     try:
         days = pd.to_datetime(table["date"], format="ISO8601")
-        rates = table[list(columns)].astype(float).set_index(days).sort_index()
+        rates = table.reindex(columns=list(columns)).astype(float).set_index(days).sort_index()
     except ValueError as error:
         raise CorpusError(f"{path} has a bad date or rate: {error}") from error
     fixings = (rates[column].dropna() for column in columns)

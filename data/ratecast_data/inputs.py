@@ -20,6 +20,7 @@ from ratecast_data.text import clean
 # In percent. The federal funds rate peaked at 22, and the euro rate bottomed at -0.6.
 _LOWEST_RATE, _HIGHEST_RATE = -5.0, 30.0
 _WIDEST_GAP = 2.0  # between the level in the text and the last monthly rate
+_WIDEST_YIELD_GAP = 3.5  # between the two-year yield and the last monthly rate
 _FRACTIONS_BELOW = 0.07  # neither bank's rate has stayed this near zero for four years
 
 _LETTER = re.compile(r"[^\W\d_]")
@@ -45,6 +46,7 @@ class Reading:
     decision: Decision | None
     """None for minutes and speeches."""
     warnings: tuple[Notice, ...]
+    two_year_yield: float | None = None
 
 
 _UNKNOWN_DECISION = Notice(
@@ -66,6 +68,7 @@ def read_inputs(
     kind: Kind | None = None,
     released: date | None = None,
     previous_rate: float | None = None,
+    two_year_yield: float | None = None,
 ) -> Reading:
     """Raises InputError, which names the field and never quotes the text."""
     text = _text(statement)
@@ -82,6 +85,8 @@ def read_inputs(
     own_date = dateline(text, kind)
     released = released or own_date
     history = _history(rate_history, released)
+    if two_year_yield is not None:
+        two_year_yield = _yield(two_year_yield, float(history[-1]))
     decision = None
     if kind in ANNOUNCING_KINDS:
         decision = read_decision(text, bank, released, previous_rate)
@@ -94,7 +99,7 @@ def read_inputs(
     )
     warnings = tuple(notice for notice, applies in notices if applies)
     through = None if released is None else _month_before(released)
-    return Reading(text, bank, kind, released, history, through, decision, warnings)
+    return Reading(text, bank, kind, released, history, through, decision, warnings, two_year_yield)
 
 
 def _text(statement: object) -> str:
@@ -169,6 +174,17 @@ def _dated_history(points: Sequence[Any], released: date | None) -> NDArray[np.f
         day = date.fromordinal(ordinals[clashes.argmax()])
         raise InputError("rate_history", f"has two different rates for {day}")
     return monthly_history(Series(days.astype("datetime64[D]"), rates[first]), released)
+
+
+def _yield(given: object, last_rate: float) -> float:
+    percent = float(_percentages("two_year_yield", [given])[0])
+    if abs(percent - last_rate) > _WIDEST_YIELD_GAP:
+        raise InputError(
+            "two_year_yield",
+            f"{percent:g} is over {_WIDEST_YIELD_GAP:g} points from the last rate in the history, "
+            f"{last_rate:g}; it must be in percent, at the close before the release",
+        )
+    return percent
 
 
 def _check_level(decision: Decision, last_rate: float) -> None:

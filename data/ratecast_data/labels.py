@@ -19,6 +19,8 @@ _LAG: dict[Bank, timedelta] = {"fomc": _DAY, "ecb": 7 * _DAY}
 _EVERY_MEETING_FROM: dict[Bank, date] = {"fomc": date(1999, 5, 1), "ecb": date.min}
 # Scheduled meetings are further apart than this.
 _SHORTEST_SCHEDULE = 10 * _DAY
+# Later euro yields come under no licence that allows training on them.
+_LAST_FREE_YIELD: dict[Bank, date] = {"fomc": date.max, "ecb": date(2022, 2, 16)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,13 @@ class Example:
     next_meeting_bp: int | None
     week: Direction | None
     next_meeting: Direction | None
+    two_year_yield: float | None = None
+    """At the last close before the release, in percent. For scoring; fit on `fittable_yield`."""
+
+    @property
+    def fittable_yield(self) -> float | None:
+        free = self.document.released - _DAY <= _LAST_FREE_YIELD[self.document.bank]
+        return self.two_year_yield if free else None
 
 
 def build_examples(corpus: Corpus, settings: LabelSettings) -> list[Example]:
@@ -44,6 +53,7 @@ def build_examples(corpus: Corpus, settings: LabelSettings) -> list[Example]:
     for document in dated:
         day, calendar = document.released, calendars[document.bank]
         effective = corpus.rates[document.bank].effective
+        yields = corpus.rates[document.bank].two_year_yield
         try:
             history = monthly_history(effective, day)
         except InputError:
@@ -60,6 +70,7 @@ def build_examples(corpus: Corpus, settings: LabelSettings) -> list[Example]:
                 next_meeting_bp=next_meeting_bp,
                 week=direction(week_bp, settings.threshold_bp),
                 next_meeting=direction(next_meeting_bp, 0),
+                two_year_yield=yields.close_before(day) if yields else None,
             )
         )
     return examples

@@ -35,6 +35,11 @@ class Series:
             return None
         return float(self.values[self.days.searchsorted(when, side="right") - 1])
 
+    def close_before(self, day: date) -> float | None:
+        """The last fixing of the seven days before `day`, if there is one."""
+        start, stop = self.days.searchsorted(np.datetime64(day) - np.array([7, 0]))
+        return float(self.values[stop - 1]) if start < stop else None
+
 
 @dataclass(frozen=True)
 class DailyRates:
@@ -44,10 +49,10 @@ class DailyRates:
     """The top of the FOMC's target, or the ECB's main refinancing rate."""
     deposit: Series | None = None
     """The ECB's deposit rate."""
+    two_year_yield: Series | None = None
 
     def before(self, cutoff: date) -> Self:
-        deposit = self.deposit and self.deposit.before(cutoff)
-        return type(self)(self.effective.before(cutoff), self.policy.before(cutoff), deposit)
+        return type(self)(*(series and series.before(cutoff) for series in vars(self).values()))
 
 
 def monthly_history(rates: Series, released: date) -> NDArray[np.float64]:

@@ -38,6 +38,7 @@ class Options(TypedDict, total=False):
     kind: Kind | None
     released: date | None
     previous_rate: float | None
+    two_year_yield: float | None
     model_id: str | None
 
 

@@ -32,6 +32,7 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     predict.add_argument("--bank", choices=BANKS, help="(default: read from the text)")
     predict.add_argument("--kind", choices=KINDS, help="(default: read from the text)")
     predict.add_argument("--previous-rate", type=float, help="the policy rate before, in percent")
+    predict.add_argument("--two-year-yield", type=float, help="at the close before, in percent")
     predict.add_argument("--model", type=Path, help="bundle folder, instead of the shipped model")
     predict.add_argument("--json", action="store_true", help="print what POST /nowcast returns")
     predict.set_defaults(run=_predict)
@@ -78,6 +79,7 @@ def _predict(arguments: argparse.Namespace) -> None:
         kind=arguments.kind,
         released=arguments.released,
         previous_rate=arguments.previous_rate,
+        two_year_yield=arguments.two_year_yield,
     )
     as_json = orjson.dumps(nowcast, option=orjson.OPT_INDENT_2).decode()
     print(as_json if arguments.json else _summary(nowcast))

@@ -46,6 +46,7 @@ class Nowcaster:
         kind: Kind | None = None,
         released: date | None = None,
         previous_rate: float | None = None,
+        two_year_yield: float | None = None,
         model_id: str | None = None,
     ) -> Nowcast:
         """Read a text or an HTML page, given 48 monthly rates or (date, rate) pairs, in percent.
@@ -54,7 +55,7 @@ class Nowcaster:
         """
         started = perf_counter()
         self.require(model_id)
-        query = Query(statement, rate_history, bank, kind, released, previous_rate)
+        query = Query(statement, rate_history, bank, kind, released, previous_rate, two_year_yield)
         prepared = query.prepare(self.bundle.tokenizer)
         input_hash = query.digest()
         read = perf_counter()

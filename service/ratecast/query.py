@@ -30,6 +30,7 @@ class Query:
     kind: Kind | None = None
     released: date | None = None
     previous_rate: float | None = None
+    two_year_yield: float | None = None
 
     def prepare(self, tokenizer: Tokenizer) -> Prepared:
         reading = read_inputs(
@@ -39,6 +40,7 @@ class Query:
             kind=self.kind,
             released=self.released,
             previous_rate=self.previous_rate,
+            two_year_yield=self.two_year_yield,
         )
         encoded = tokenizer.encode(reading.text, reading.bank, reading.kind, reading.history)
         return Prepared(reading, encoded)
@@ -50,7 +52,7 @@ class Query:
             points = [day.toordinal() for day, _ in points], [rate for _, rate in points]
         rates = np.array(points, "<f8")
         released = self.released and self.released.toordinal()
-        previous = None if self.previous_rate is None else float(self.previous_rate)
-        fields = f"{self.bank} {self.kind} {released} {previous} {rates.shape}\n".encode()
+        given = [None if x is None else float(x) for x in (self.previous_rate, self.two_year_yield)]
+        fields = f"{self.bank} {self.kind} {released} {given} {rates.shape}\n".encode()
         text = self.statement.encode(errors="surrogatepass")
         return hashlib.sha256(fields + rates.tobytes() + text).hexdigest()

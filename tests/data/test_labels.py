@@ -46,6 +46,17 @@ def examples_of(corpus, **settings):
     return {each.document.id: each for each in build_examples(corpus, LabelSettings(**settings))}
 
 
+def test_the_yield_is_the_last_close_before_the_release(folder):
+    assert examples_of(load_corpus(folder))["hold"].two_year_yield is None
+    path = folder / "rates/us_daily.csv"
+    closes = {"2019-09-17": 1.7, "2019-09-18": 1.8, "2019-09-27": 1.6}
+    table = pd.read_csv(path)
+    table.assign(yield_2y=table["date"].map(closes)).to_csv(path)
+    examples = examples_of(load_corpus(folder))
+    yields = [examples[name].two_year_yield for name in ("hold", "talk", "emergency")]
+    assert yields == [1.7, 1.6, None]
+
+
 def test_each_kind_of_document_gets_its_labels(folder):
     examples = examples_of(load_corpus(folder))
     assert {name: astuple(each)[2:] for name, each in examples.items()} == {

@@ -105,8 +105,9 @@ DATED = [(date(year, month, 1), 5.33) for year in range(2020, 2025) for month in
     [
         {"rate_history": np.full(48, 5.25, np.float32), "previous_rate": np.float32(5.5)},
         {"rate_history": DATED, "released": datetime(2024, 9, 18, 14), "bank": "fomc"},
+        {"two_year_yield": 3.6},
     ],
-    ids=["numpy", "dated"],
+    ids=["numpy", "dated", "yield"],
 )
 def test_the_result_equals_the_one_in_process(client, nowcaster, nowcast_body, changes):
     remote, local = (one.nowcast(**nowcast_body | changes) for one in (client, nowcaster))

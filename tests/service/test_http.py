@@ -67,7 +67,9 @@ def test_a_long_text_or_page_gives_the_in_process_answer(server, nowcaster, nowc
         ({"statement": "Nothing about a bank."}, "bank", ""),
         ({"bank": "boe"}, "bank", "'fomc' or 'ecb'"),
         ({"releasd": "2024-09-18"}, "releasd", "not a known field"),
-        ({"two_year_yield": 3.6}, "two_year_yield", "not supported by this model"),
+        ({"two_year_yield": 360}, "two_year_yield", "basis points"),
+        ({"two_year_yield": 0.036}, "two_year_yield", "points from the last rate"),
+        ({"two_year_yield": "3.6"}, "two_year_yield", "number"),
     ],
 )
 def test_bad_input_gets_a_422_that_names_it(server, nowcast_body, change, field, cause):

@@ -40,6 +40,7 @@ def test_the_input_hash_changes_with_every_input():
         "kind": "speech",
         "released": date(2020, 1, 1),
         "previous_rate": 0.0,
+        "two_year_yield": 0.0,
     }
     assert changes.keys() == set(Query.__slots__)
     digests = {replace(query, **{name: value}).digest() for name, value in changes.items()}

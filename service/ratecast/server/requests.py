@@ -51,6 +51,9 @@ class NowcastRequest(BaseModel):
     previous_rate: float | None = Field(
         None, description="The policy rate before this decision (its upper bound), in percent"
     )
+    two_year_yield: float | None = Field(
+        None, description="In percent, at the close before the release. It sharpens next_meeting"
+    )
     model_id: str | None = Field(None, description="409 if another model is being served")
 
     def query(self) -> Query:
@@ -58,7 +61,13 @@ class NowcastRequest(BaseModel):
         if history and isinstance(history[0], dict):
             history = [(point["date"], point["rate"]) for point in history]
         return Query(
-            self.statement, history, self.bank, self.kind, self.released, self.previous_rate
+            self.statement,
+            history,
+            self.bank,
+            self.kind,
+            self.released,
+            self.previous_rate,
+            self.two_year_yield,
         )
 
 
@@ -103,9 +112,7 @@ def _input_error(shape: type[BaseModel], fault: ErrorDetails) -> InputError:
     # Within rate_history come the union's arm, the item's index and a point's key.
     field, *within = [str(part)[:40] for part in fault["loc"]] or ["body"]
     cause = fault["msg"].replace("Input should", "must")
-    if field == "two_year_yield":
-        cause = "is not supported by this model"
-    elif fault["type"] == "extra_forbidden":
+    if fault["type"] == "extra_forbidden":
         known = Point.__annotations__ if within else shape.model_fields
         cause = f"is not a known field; the fields are {', '.join(known)}"
     elif fault["type"] == "missing":
