@@ -19,6 +19,7 @@ from ratecast_model.hyena import ImplicitFilter
 from ratecast_model.lora import merged_weights
 
 _TOLERANCE = 1e-3
+_NON_COMMERCIAL = "NON-COMMERCIAL USE ONLY: trained on CC BY-NC 4.0 and CC BY-NC-SA 4.0 labels."
 
 
 def export(checkpoint: Checkpoint, out: Path) -> bundle.Bundle:
@@ -48,13 +49,14 @@ def bundle_files(checkpoint: Checkpoint) -> dict[str, bytes]:
     }
     weights = {name: tensor.contiguous().numpy() for name, tensor in tensors.items()}
     training = {k: v for k, v in asdict(recipe).items() if k not in ("model", "stance_labels")}
+    licence = _NON_COMMERCIAL if recipe.human_stances else "No non-commercial data was used."
     model = {
         "name": recipe.name,
         "config": asdict(recipe.model),
         "classes": HEADS,
         "labels": asdict(recipe.labels),
         "trained_through": recipe.cutoff - timedelta(days=1),
-        "card": {"recipe": training, **checkpoint.figures},
+        "card": {"recipe": training, **checkpoint.figures, "licence": licence},
         "calibration": checkpoint.calibration,
     }
     return {

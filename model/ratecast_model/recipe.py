@@ -62,6 +62,7 @@ class Recipe:
     pretraining: Pretraining
     fine_tuning: FineTuning
     stance_labels: str = ""  # a file of key,stance rows, in place of the built-in one
+    human_stances: bool = False  # also learn from the sets whose licences forbid commercial use
 
     def with_cutoff(self, cutoff: date) -> "Recipe":
         return replace(self, cutoff=cutoff)

@@ -44,5 +44,5 @@ def test_a_wrong_setting_is_named(tmp_path, lines, cause):
 
 
 def test_an_unknown_recipe_lists_the_known_ones():
-    with pytest.raises(RecipeError, match="compact, paper"):
+    with pytest.raises(RecipeError, match="compact, paper, research"):
         load_recipe("compcat")

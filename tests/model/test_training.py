@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -13,10 +14,12 @@ import torch
 from ratecast_data.corpus import load_corpus
 from ratecast_data.errors import CorpusError, RecipeError
 from ratecast_data.text import sentences
+from ratecast_export.export import bundle_files
 from ratecast_model.checkpoint import load_checkpoint
 from ratecast_model.lora import adapted_weights
 from ratecast_model.recipe import load_recipe
 from ratecast_model.training import loop
+from ratecast_model.training.human_stances import human_labelled_sentences
 from ratecast_model.training.material import gather
 from ratecast_model.training.run import train
 from ratecast_model.training.samples import Sampler
@@ -160,7 +163,7 @@ def test_a_corpus_without_the_labelled_sentences_is_refused(corpus):
 
 def test_the_stance_labels_are_in_the_corpus_and_not_in_the_human_labelled_sets(data_dir):
     found = labelled_sentences(load_corpus(data_dir).documents, BUILT_IN_LABELS)
-    assert {sentence.document.bank for sentence in found} == {"fomc", "ecb"}
+    assert {sentence.bank for sentence in found} == {"fomc", "ecb"}
     human = {
         sentence_key(sentence)
         for path in data_dir.glob("stance/*.parquet")
@@ -169,3 +172,19 @@ def test_the_stance_labels_are_in_the_corpus_and_not_in_the_human_labelled_sets(
     }
     assert human
     assert human.isdisjoint(sentence_key(sentence.text) for sentence in found)
+
+
+def test_the_research_recipe_learns_from_no_test_sentence(data_dir):
+    learned = {sentence_key(sentence.text) for sentence in human_labelled_sentences(data_dir)}
+    rows = pd.concat(pd.read_parquet(path) for path in data_dir.glob("stance/*.parquet"))
+    tested = rows[(rows.filter(like="split_") == "test").any(axis=1) & (rows.dataset != "combine")]
+    assert len(learned) > 1000
+    assert learned.isdisjoint(map(sentence_key, tested.sentence))
+
+
+def test_only_a_bundle_trained_on_human_labels_is_marked_non_commercial(finished):
+    checkpoint = load_checkpoint(finished)
+    for name, marked in (("compact", False), ("research", True)):
+        recipe = replace(load_recipe(name), model=checkpoint.recipe.model)
+        card = json.loads(bundle_files(replace(checkpoint, recipe=recipe))["model.json"])["card"]
+        assert card["licence"].startswith("NON-COMMERCIAL") == marked

@@ -26,7 +26,7 @@ class InventedStatement:
 
 
 class Inventor:
-    def __init__(self, material: Material) -> None:
+    def __init__(self, material: Material, labels_from: str = "both") -> None:
         self._phrasing = material.phrasing
         self._hosts: list[tuple[Example, list[str]]] = []
         self._real_decisions: list[list[list[str]]] = [[] for _ in KNOWN_ACTIONS]
@@ -35,6 +35,8 @@ class Inventor:
                 continue
             document, parts = example.document, sentences(example.document.text)
             self._hosts.append((example, [s for s in parts if not mentions_rate_setting(s)]))
+            if labels_from not in ("both", document.bank):
+                continue
             action = 1 + (example.decision_bp > 0) - (example.decision_bp < 0)
             stated = read_decision(document.text, document.bank, document.released)
             if stated.evidence and stated.action == KNOWN_ACTIONS[action]:

@@ -79,6 +79,7 @@ def _fingerprint(*materials: Material) -> str:
         for example in material.examples:
             digest.update(f"{example.week} {example.next_meeting}".encode())
             digest.update(example.history.tobytes())
+        digest.update(f"{material.stances} {sorted(material.phrasing.templates.items())}".encode())
     return digest.hexdigest()
 
 

@@ -13,7 +13,7 @@ from ratecast_model.training.augment import Inventor
 from ratecast_model.training.material import Material
 
 _EXCERPT_TOKENS = 256
-_DOCUMENTS_PER_PASSAGE = 5
+_DOCUMENTS_PER_PASSAGE = 4
 _SENTENCES_PER_PASSAGE = 3
 _UNDECIDED = (0.25, 0.5, 0.25)  # the target for a text that announces nothing: most meetings hold
 
@@ -30,13 +30,13 @@ class Sample:
 class Sampler:
     def __init__(self, material: Material, tokenizer: Tokenizer, settings: FineTuning) -> None:
         self._tokenizer, self._settings = tokenizer, settings
-        self._inventor = Inventor(material)
+        self._inventor = Inventor(material, settings.labels_from)
         self._examples = material.examples
         self._announcements = [e for e in material.examples if e.decision_bp is not None]
         self._stances = [
             (tokenizer.tokenize(sentence.text), sentence.stance)
             for sentence in material.stances
-            if settings.labels_from in ("both", sentence.document.bank)
+            if settings.labels_from in ("both", sentence.bank)
         ]
         counts = Counter(e.week for e in self._announcements if e.week)
         self._class_weights = {

@@ -4,11 +4,12 @@ import csv
 import hashlib
 import string
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 from ratecast_data.corpus import Document
 from ratecast_data.errors import CorpusError
-from ratecast_data.names import STANCES
+from ratecast_data.names import STANCES, Bank
 from ratecast_data.text import sentences
 
 BUILT_IN_LABELS = Path(__file__).with_name("stance_labels.csv")
@@ -20,7 +21,8 @@ _NOT_LETTERS = bytes(set(range(256)) - set(string.ascii_lowercase.encode()))
 class LabelledSentence:
     text: str
     stance: int  # an index into STANCES
-    document: Document  # the first to contain it
+    bank: Bank
+    released: date  # when it first appeared
 
 
 def sentence_key(sentence: str) -> str:
@@ -35,7 +37,9 @@ def labelled_sentences(documents: list[Document], labels_file: Path) -> list[Lab
     for document in documents:
         for sentence in sentences(document.text):
             if (key := sentence_key(sentence)) in labels and key not in found:
-                found[key] = LabelledSentence(sentence, labels[key], document)
+                found[key] = LabelledSentence(
+                    sentence, labels[key], document.bank, document.released
+                )
     if len(found) < _REQUIRED_SHARE * len(labels):
         raise CorpusError(
             f"only {len(found):,} of the {len(labels):,} sentences in {labels_file.name} are in"
