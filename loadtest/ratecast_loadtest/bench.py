@@ -18,7 +18,7 @@ Result = dict[str, Any]
 
 SUITES = {
     "headline": "the served model against Longformer and eager torch (under a minute)",
-    "models": "both Hyena presets, Longformer and ModernBERT, by length (some ten minutes)",
+    "models": "both Hyena presets, Longformer and ModernBERT, by length (six minutes or more)",
     "load": "every load.* suite in turn (some five minutes)",
     "load.latency": "what HTTP adds, and the tail at half load",
     "load.rivals": "the same model behind LitServe and mosec",

@@ -13,7 +13,7 @@ _COLOURS = {COMPACT: "#009e73", PAPER: "#0072b2", LONGFORMER: "#d55e00", MODERNB
 def draw(result: Result, path: Path) -> None:
     figure = Figure(figsize=(9, 4.6), layout="constrained")
     axes = figure.subplots()
-    for row in result["rows"]:
+    for row in sorted(result["rows"], key=lambda row: -row["cells"][0]["p50_ms"]):
         random = ", random weights" if row["weights"] == "random" else ""
         axes.loglog(
             [cell["tokens"] for cell in row["cells"]],
@@ -33,8 +33,5 @@ def draw(result: Result, path: Path) -> None:
     machine = result["machine"]
     title = f"One forward pass, median: float32, {machine['cores']} cores of {machine['processor']}"
     axes.set_title(title, loc="left")
-    handles, labels = axes.get_legend_handles_labels()
-    figure.legend(
-        handles[::-1], labels[::-1], loc="outside right center", frameon=False, labelspacing=1.1
-    )
+    figure.legend(loc="outside right center", frameon=False, labelspacing=1.1)
     figure.savefig(path, dpi=130, metadata={"Software": None})

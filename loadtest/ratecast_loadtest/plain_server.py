@@ -39,7 +39,7 @@ class _CachedOperator(nn.Module):
     def forward(self, u: Tensor) -> Tensor:
         operator, (_, length, width) = self.operator, u.shape
         mixed = short_conv(operator.project_in(u), operator.short_taps, operator.short_bias)
-        last_gate, *gates, z = mixed.split(width, dim=-1)
+        last_gate, *gates, z = torch.split(mixed, width, dim=-1)
         for gate, spectrum in zip(gates, self.spectra(length), strict=True):
             product = torch.fft.rfft((z * gate).mT, 2 * length) * spectrum
             z = torch.fft.irfft(product)[..., :length].mT
