@@ -1,23 +1,33 @@
-"""The small layer that turns the network's logits, the decision and rate trends into the answer.
+"""The small layer that turns the decision, the rates and the network's logits into the answer.
 
-    p(outcome) = sum over situations s of belief(s) softmax(intercept[bank, s] + trends + network)
+Given the announced move, one weighted sum of terms is the lean and another the unrest:
 
-The situation is what the text announces. The belief in it is certain where the reader knows the
-decision, and the network's where it does not.
+    logits(down, stable, up) = (-lean, 0, lean), plus the unrest on all but the expected outcome
+
+The week is expected to follow the announced move, and the next meeting to hold. Where the reader
+cannot tell the move, the answer is averaged over the network's belief in each.
 """
 
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from math import exp
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ratecast_data.names import BANKS, DIRECTIONS, KNOWN_ACTIONS, Action
+from ratecast_data.inputs import Reading
+from ratecast_data.names import BANKS, KNOWN_ACTIONS, Bank
+from ratecast_model.evidence import LEAN, OF_THE_MOVE, TERMS, Evidence
 
 Doubles = NDArray[np.float64]
 
-SITUATIONS = (*KNOWN_ACTIONS, "no_announcement")
-_CERTAIN = np.eye(len(SITUATIONS))
+# Each has its own weights: a bank, and whether the document announces a decision.
+Source = tuple[Bank, bool]
+SOURCES: tuple[Source, ...] = tuple((bank, new) for new in (True, False) for bank in BANKS)
+
+# The share of the probability that is kept for a shock, unlike anything in the training years.
+SURPRISE = 0.01
 
 
 def softmax(logits: NDArray[Any]) -> Doubles:
@@ -26,64 +36,125 @@ def softmax(logits: NDArray[Any]) -> Doubles:
     return probabilities
 
 
-def belief(action: Action | None, network_week: Doubles) -> Doubles:
-    """Over SITUATIONS. `action` is None for a document that announces nothing."""
-    if action == "unknown":
-        return np.append(network_week, 0.0)
-    certain: Doubles = _CERTAIN[SITUATIONS.index(action or "no_announcement")]
-    return certain
+class Opinion(NamedTuple):
+    """The network's probabilities: from cut, down or dovish, to hike, up or hawkish."""
+
+    decision: list[float]
+    next_meeting: list[float]
+    stance: list[float]
+
+    def leanings(self) -> tuple[float, float]:
+        return self.next_meeting[2] - self.next_meeting[0], self.stance[2] - self.stance[0]
+
+
+class Case(NamedTuple):
+    """A move that the document may announce."""
+
+    move: int
+    belief: float
+    terms: list[float]
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """One target's layer. Every last axis is in the order of DIRECTIONS."""
-
-    intercepts: Doubles  # (banks, situations, 3)
-    trend_weights: Doubles  # (situations, trends, 3)
-    network_weight: float
+class Layer:
+    weights: dict[Source, Doubles]  # in the order of TERMS
+    follows_move: bool  # otherwise the expected outcome is stable
+    network_weight: float = 0.0
+    stance_weight: float = 0.0
 
     def probabilities(
-        self, bank: Any, belief: Doubles, trends: Doubles, network_logits: NDArray[Any]
+        self, source: Source, cases: list[Case], leanings: tuple[float, float] = (0, 0)
     ) -> Doubles:
-        """For one document, or along a leading axis. `bank` is an index into BANKS."""
-        by_trends = (trends[..., None, None, :] @ self.trend_weights)[..., 0, :]
-        by_network = self.network_weight * network_logits[..., None, :]
-        given_situation = softmax(self.intercepts[bank] + by_trends + by_network)
-        mixed: Doubles = (belief[..., None, :] @ given_situation)[..., 0, :]
-        return mixed
+        """In the order of DIRECTIONS."""
+        by_network = self.network_weight * leanings[0] + self.stance_weight * leanings[1]
+        mixed = [SURPRISE / 3] * 3
+        for move, belief, terms in cases:
+            lean, unrest, lean_if_held, unrest_if_held = (self._sums[source] @ terms).tolist()
+            chances = _chances(lean + by_network, unrest, expected=move * self.follows_move)
+            if move:
+                # A reversal is no likelier than more of the same, nor than it is after a hold.
+                if_held = _chances(lean_if_held + by_network, unrest_if_held, expected=0)
+                back = 1 - move
+                chances[back] = min(chances[back], chances[1 + move], if_held[back])
+                chances[1] = 1 - chances[0] - chances[2]
+            for direction, chance in enumerate(chances):
+                mixed[direction] += (1 - SURPRISE) * belief * chance
+        return np.array(mixed)
+
+    @cached_property
+    def _sums(self) -> dict[Source, Doubles]:
+        """Takes the terms to the lean and the unrest, with the move and without it."""
+        lean, held = np.isin(TERMS, LEAN), ~np.isin(TERMS, OF_THE_MOVE)
+        masks = np.array([lean, ~lean, lean & held, ~lean & held])
+        return {source: masks * weights for source, weights in self.weights.items()}
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "banks": list(BANKS),
-            "situations": list(SITUATIONS),
-            "intercepts": {d: self.intercepts[..., i].tolist() for i, d in enumerate(DIRECTIONS)},
-            "trends": {d: self.trend_weights[..., i].tolist() for i, d in enumerate(DIRECTIONS)},
-            "network_weight": self.network_weight,
+        weights = {
+            _name(source): dict(zip(TERMS, self.weights[source].tolist(), strict=True))
+            for source in SOURCES
         }
+        return asdict(self) | {"weights": weights}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        banks = [stored["banks"].index(bank) for bank in BANKS]
-        situations = [stored["situations"].index(situation) for situation in SITUATIONS]
-        intercepts, trends = (
-            np.stack([stored[table][direction] for direction in DIRECTIONS], axis=-1)
-            for table in ("intercepts", "trends")
+        weights = {
+            source: np.array([stored["weights"][_name(source)][term] for term in TERMS])
+            for source in SOURCES
+        }
+        return cls(
+            weights, stored["follows_move"], stored["network_weight"], stored["stance_weight"]
         )
-        return cls(intercepts[banks][:, situations], trends[situations], stored["network_weight"])
+
+
+def _chances(lean: float, unrest: float, expected: int) -> list[float]:
+    odds = [exp(-lean), 1.0, exp(lean)]
+    odds[1 + expected] *= exp(-unrest)
+    total = sum(odds)
+    return [odd / total for odd in odds]
+
+
+def _name(source: Source) -> str:
+    bank, announces = source
+    return f"{bank} {'announcement' if announces else 'commentary'}"
+
+
+_LAYERS = ("week", "next_meeting", "next_meeting_with_yield")
 
 
 @dataclass(frozen=True)
 class Calibration:
     week_temperature: float
     stance_temperature: float
-    week: Outcome
-    next_meeting: Outcome
+    window_days: int
+    base_rates: dict[str, float]  # of each known action
+    week: Layer
+    next_meeting: Layer
+    next_meeting_with_yield: Layer
+
+    def probabilities(
+        self, reading: Reading, opinion: Opinion | None = None
+    ) -> tuple[Doubles, Doubles]:
+        """Of the week and the next meeting. With no opinion, the network plays no part."""
+        decision, market = reading.decision, reading.two_year_yield
+        if decision is None:
+            beliefs = {0: 1.0}
+        elif decision.action != "unknown":
+            beliefs = {KNOWN_ACTIONS.index(decision.action) - 1: 1.0}
+        else:
+            shares = opinion.decision if opinion else [self.base_rates[a] for a in KNOWN_ACTIONS]
+            beliefs = dict(enumerate(shares, -1))
+        evidence = Evidence(reading.history, decision, reading.released, market, self.window_days)
+        cases = [Case(move, belief, evidence.terms(move)) for move, belief in beliefs.items()]
+        source = reading.bank, decision is not None
+        # What minutes and speeches quote could sway the network.
+        leanings = opinion.leanings() if opinion and decision else (0, 0)
+        ahead = self.next_meeting if market is None else self.next_meeting_with_yield
+        return self.week.probabilities(source, cases), ahead.probabilities(source, cases, leanings)
 
     def to_json(self) -> dict[str, Any]:
-        outcomes = {"week": self.week.to_json(), "next_meeting": self.next_meeting.to_json()}
-        return vars(self) | outcomes
+        return vars(self) | {name: getattr(self, name).to_json() for name in _LAYERS}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        week, next_meeting = (Outcome.from_json(stored[name]) for name in ("week", "next_meeting"))
-        return cls(stored["week_temperature"], stored["stance_temperature"], week, next_meeting)
+        layers: dict[str, Any] = {name: Layer.from_json(stored[name]) for name in _LAYERS}
+        return cls(**stored | layers)

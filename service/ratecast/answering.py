@@ -7,11 +7,10 @@ import numpy as np
 from ratecast.results import Answer, Forecast, Tone
 from ratecast_data.errors import EngineError
 from ratecast_data.inputs import Notice, Reading
-from ratecast_data.names import BANKS, DIRECTIONS, KNOWN_ACTIONS, STANCES
-from ratecast_data.rates import trends
+from ratecast_data.names import DIRECTIONS, KNOWN_ACTIONS, STANCES
 from ratecast_export.bundle import Bundle
 from ratecast_export.engine import Outputs
-from ratecast_model.calibration import Doubles, belief, softmax
+from ratecast_model.calibration import Opinion, softmax
 from ratecast_model.config import HEADS
 
 _Name = TypeVar("_Name")
@@ -45,32 +44,28 @@ class Answerer:
         stored = np.array([outputs.week, outputs.next_meeting, outputs.stance])
         if not np.isfinite(stored).all():
             raise EngineError("the network's output is not finite")
-        logits = stored[self._heads, self._order] / self._temperatures
-        network, _, stance = softmax(logits)
+        opinion = Opinion(*softmax(stored[self._heads, self._order] / self._temperatures).tolist())
+        network, _, stance = opinion
+        week, ahead = (p.tolist() for p in self._bundle.calibration.probabilities(reading, opinion))
 
         action = reading.decision.action if reading.decision else None
-        evidence = (BANKS.index(reading.bank), belief(action, network), trends(reading.history))
-        calibration = self._bundle.calibration
-        week = calibration.week.probabilities(*evidence, logits[0])
-        ahead = calibration.next_meeting.probabilities(*evidence, logits[1])
-
         disagrees = (
             action in KNOWN_ACTIONS
-            and network.max() > _CONFIDENT
-            and KNOWN_ACTIONS[network.argmax()] != action
+            and max(network) > _CONFIDENT
+            and _likeliest(KNOWN_ACTIONS, network) != action
         )
         released = reading.released
         return Answer(
-            label=DIRECTIONS[week.argmax()],
+            label=_likeliest(DIRECTIONS, week),
             probabilities=_named(DIRECTIONS, week),
             target=self._targets[reading.bank],
             network_probabilities=_named(DIRECTIONS, network),
             next_meeting=Forecast(
-                DIRECTIONS[ahead.argmax()], _named(DIRECTIONS, ahead), _NEXT_MEETING
+                _likeliest(DIRECTIONS, ahead), _named(DIRECTIONS, ahead), _NEXT_MEETING
             ),
             decision=reading.decision,
             stance=Tone(
-                STANCES[stance.argmax()], float(stance[2] - stance[0]), _named(STANCES, stance)
+                _likeliest(STANCES, stance), stance[2] - stance[0], _named(STANCES, stance)
             ),
             bank=reading.bank,
             kind=reading.kind,
@@ -81,6 +76,10 @@ class Answerer:
         )
 
 
-def _named(names: tuple[_Name, ...], probabilities: Doubles) -> dict[_Name, float]:
+def _likeliest(names: tuple[_Name, ...], probabilities: list[float]) -> _Name:
+    return names[probabilities.index(max(probabilities))]
+
+
+def _named(names: tuple[_Name, ...], probabilities: list[float]) -> dict[_Name, float]:
     """Up, or hawkish, first."""
-    return dict(zip(names[::-1], probabilities.tolist()[::-1], strict=True))
+    return dict(zip(names[::-1], probabilities[::-1], strict=True))

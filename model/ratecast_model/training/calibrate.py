@@ -1,6 +1,5 @@
 """Fitting the calibration. The network is judged only on material that it never saw."""
 
-from dataclasses import replace
 from random import Random
 from typing import Any
 
@@ -11,15 +10,21 @@ from scipy.optimize import minimize_scalar
 
 from ratecast_data.decision import read_decision
 from ratecast_data.labels import Example
-from ratecast_data.names import MAX_TOKENS
+from ratecast_data.names import KNOWN_ACTIONS, MAX_TOKENS
 from ratecast_data.tokens import TAGS, Encoded, Tokenizer
 from ratecast_model.batching import predict
-from ratecast_model.calibration import Calibration, Doubles, softmax
+from ratecast_model.calibration import Calibration, Doubles, Opinion, softmax
 from ratecast_model.hyena import Hyena
 from ratecast_model.recipe import Recipe
 from ratecast_model.training.augment import Inventor
 from ratecast_model.training.material import Material
-from ratecast_model.training.outcomes import NEXT_MEETING, WEEK, fit_network_weight, fit_outcome
+from ratecast_model.training.outcomes import (
+    NEXT_MEETING,
+    NEXT_MEETING_WITH_YIELD,
+    WEEK,
+    add_network,
+    fit_layer,
+)
 
 _INVENTED_PER_DOCUMENT = 2
 
@@ -49,21 +54,30 @@ def calibrate(
     host = held_out.examples[-1]
     stance = _logits(network, "stance", [encode(s.text, host) for s in held_out.stances])
     stances = np.array([sentence.stance for sentence in held_out.stances])
+    stance_temperature = _temperature(stance, stances)
 
-    # These two use no output of the network, so they can learn from every year.
-    examples = fitted.examples + held_out.examples
-    week_outcome = fit_outcome(examples, WEEK, recipe.cutoff)
-    next_outcome = fit_outcome(examples, NEXT_MEETING, recipe.cutoff)
+    # The layers use no output of the network, so they can learn from every year.
+    examples, window_days = fitted.examples + held_out.examples, recipe.labels.window_days
+    ahead = fit_layer(examples, NEXT_MEETING, window_days)
+    priced = [example for example in examples if example.fittable_yield is not None]
+    with_yield = fit_layer(priced, NEXT_MEETING_WITH_YIELD, window_days) if priced else ahead
 
-    meetings = [e for e in held_out.examples if e.decision_bp is not None and e.next_meeting]
-    ahead = _logits(network, "next_meeting", [encode(e.document.text, e) for e in meetings])
-    weight = fit_network_weight(next_outcome, meetings, ahead)
+    meetings = [e for e in _statements(held_out.examples) if e.next_meeting]
+    heard = [
+        (e, _opinion(network, encode(e.document.text, e), stance_temperature)) for e in meetings
+    ]
+    heard_with_yield = [pair for pair in heard if pair[0].fittable_yield is not None]
 
+    moves = np.sign([statement.decision_bp or 0 for statement in _statements(examples)])
+    counts = np.bincount(moves + 1, minlength=3) + 1
     calibration = Calibration(
         week_temperature=_temperature(week[unread], actions[unread]),
-        stance_temperature=_temperature(stance, stances),
-        week=week_outcome,
-        next_meeting=replace(next_outcome, network_weight=weight),
+        stance_temperature=stance_temperature,
+        window_days=window_days,
+        base_rates=dict(zip(KNOWN_ACTIONS, (counts / counts.sum()).tolist(), strict=True)),
+        week=fit_layer(examples, WEEK, window_days),
+        next_meeting=add_network(ahead, heard, window_days),
+        next_meeting_with_yield=add_network(with_yield, heard_with_yield, window_days),
     )
     scores = {
         "invented_decision_accuracy": (week.argmax(1) == actions).mean(),
@@ -76,6 +90,17 @@ def calibrate(
 def _logits(network: Hyena, head: str, documents: list[Encoded]) -> Doubles:
     rows = [getattr(predict(network, [document]), head)[0].tolist() for document in documents]
     return np.array(rows).reshape(-1, 3)
+
+
+@torch.inference_mode()
+def _opinion(network: Hyena, document: Encoded, stance_temperature: float) -> Opinion:
+    logits = predict(network, [document])
+    heads = logits.week, logits.next_meeting, logits.stance / stance_temperature
+    return Opinion(*torch.cat(heads).softmax(1).tolist())
+
+
+def _statements(examples: list[Example]) -> list[Example]:
+    return [e for e in examples if e.document.kind == "statement" and e.decision_bp is not None]
 
 
 def _temperature(logits: Doubles, classes: NDArray[Any]) -> float:

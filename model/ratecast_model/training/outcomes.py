@@ -1,94 +1,222 @@
-"""What followed each kind of decision: the fit of one target's calibrated layer."""
+"""Fitting one target's layer, by walking forward through the training years.
 
+Each candidate starts from the economic prior and learns one year at a time, letting its weights
+drift between years (a Kalman filter, by Laplace's approximation). It is scored on each year before
+it learns from it. The layer is the candidates' average, weighted for each source by those scores.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import date
+from itertools import groupby, product
 from typing import Literal
 
 import numpy as np
-from scipy.optimize import minimize, minimize_scalar
+from scipy.optimize import minimize
 
+from ratecast_data.decision import read_decision
 from ratecast_data.labels import Example
-from ratecast_data.names import BANKS, DIRECTIONS
-from ratecast_data.rates import TREND_MONTHS, trends
-from ratecast_model.calibration import SITUATIONS, Doubles, Outcome
+from ratecast_data.names import DIRECTIONS
+from ratecast_model.calibration import SOURCES, Case, Doubles, Layer, Opinion, softmax
+from ratecast_model.evidence import LEAN, TERMS, Evidence
 
 
 @dataclass(frozen=True)
 class Prior:
-    """How far each part of the layer may stray, as a standard deviation in logits."""
-
     target: Literal["week", "next_meeting"]
-    half_life_years: float
-    shared: float  # both banks alike, and cuts the mirror image of hikes
-    asymmetry: float
-    bank: float
-    trend: float
+    follows_move: bool
+    period: str  # a date format; commentary within one period shares its label
+    weights: dict[str, tuple[float, float]]  # mean and standard deviation; other terms stay at zero
 
 
-# Chosen by walking forward through the years before 2017. The week forgets quickly, because the
-# effective rate was far noisier before 2009 than it is now.
-WEEK = Prior("week", half_life_years=2, shared=5, asymmetry=0.3, bank=0.3, trend=0.2)
-NEXT_MEETING = Prior("next_meeting", half_life_years=10, shared=3, asymmetry=0.1, bank=0.5, trend=1)
+_TRENDS = ("trend_1", "trend_3", "trend_6", "trend_12")
 
-_NETWORK_WEIGHT_PRIOR = 0.1
+# An announced move reaches the overnight rate, unless it is small or priced in. The rest is noise,
+# which changes with the bank's way of operating, rises at a month's end, and shrinks near zero.
+WEEK = Prior(
+    target="week",
+    follows_move=True,
+    period="%G-%V",
+    weights=dict.fromkeys(_TRENDS, (0, 0.2))
+    | {
+        "upward": (0, 0.3),
+        "move": (1, 0.5),
+        "floor": (0, 0.3),
+        "catch_up": (0, 0.3),
+        "month_end": (0, 0.7),
+        "restless": (-1.5, 2),
+        "moved": (1, 0.5),
+        "large": (-1, 0.5),
+        "priced_in": (1, 1),
+        "near_zero": (-1.5, 0.5),
+        "jitter": (0.5, 0.5),
+        "turn_of_month": (1, 0.7),
+    },
+)
+# Banks mostly hold, move in runs, seldom reverse, and linger at zero.
+NEXT_MEETING = Prior(
+    target="next_meeting",
+    follows_move=False,
+    period="%Y-%m",
+    weights=dict.fromkeys(_TRENDS, (0.3, 0.5))
+    | {
+        "upward": (0, 0.3),
+        "move": (1.5, 1),
+        "size": (0.3, 0.3),
+        "floor": (0, 0.5),
+        "catch_up": (0, 0.5),
+        "restless": (-2.5, 1),
+        "moved": (0, 1),
+        "large": (0.3, 0.3),
+        "near_zero": (-1, 1),
+    },
+)
+# The two-year yield prices the path of the policy rate.
+NEXT_MEETING_WITH_YIELD = replace(
+    NEXT_MEETING,
+    weights=NEXT_MEETING.weights
+    | dict.fromkeys(("yield_over_policy", "yield_over_overnight"), (0.5, 0.5))
+    | {"upward": (0, 0.7)},  # a yield holds a term premium too
+)
+
+# The candidates are every combination of these.
+_WIDTHS = (0.25, 0.5, 1)  # times the prior's standard deviations
+_DRIFTS = (0, 0.03, 0.3)  # the share of the prior's variance that each year adds
+_LIKENESSES = (0, 0.5, 0.9)  # the correlation between the two banks' weights
+
+_COMMENTARY_LIKENESS = 0.7
+_SERVICE_YEARS = 4  # a candidate is scored on its forecasts from up to this many years before
+_SCORE_HALF_LIFE_YEARS = 8
+_TEMPER = 0.5  # neighbouring labels are alike, so each counts for less than one
+_NETWORK_WEIGHT_PRIOR = 0.2  # a standard deviation
 
 
-def fit_outcome(examples: list[Example], prior: Prior, cutoff: date) -> Outcome:
-    # A press conference repeats its statement's decision and labels.
-    used = [
-        example
-        for example in examples
-        if getattr(example, prior.target)
-        and (example.decision_bp is None or example.document.kind == "statement")
-    ]
-    rows = _Rows(used, prior.target)
-    age_years = np.array([(cutoff - example.document.released).days / 365.25 for example in used])
-    weights = 0.5 ** (age_years / prior.half_life_years)
+@dataclass(frozen=True)
+class _Year:
+    sources: Doubles  # (rows, sources), one-hot
+    design: Doubles  # (rows, directions, sources x terms)
+    outcomes: Doubles  # (rows, directions), one-hot
 
-    table, slopes = (len(SITUATIONS), 3), (2, len(TREND_MONTHS))
-    shapes = [table, table, (len(BANKS), *table), slopes]
-    ends = np.cumsum([np.prod(shape) for shape in shapes])
-    mirrored, announces = [2, 1, 0, 3], [0, 0, 0, 1]
-
-    def outcome(parameters: Doubles) -> Outcome:
-        shared, asymmetry, bank, trend = (
-            part.reshape(shape)
-            for part, shape in zip(np.split(parameters, ends[:-1]), shapes, strict=True)
-        )
-        symmetric = (shared + shared[mirrored, ::-1]) / 2
-        return Outcome(
-            intercepts=prior.shared * symmetric + prior.asymmetry * asymmetry + prior.bank * bank,
-            trend_weights=prior.trend * trend[announces, :, None] * np.array([-1, 0, 1]),
-            network_weight=0.0,
-        )
-
-    def loss(parameters: Doubles) -> float:
-        return float(weights @ rows.losses(outcome(parameters)) + parameters @ parameters / 2)
-
-    return outcome(minimize(loss, np.zeros(ends[-1]), method="L-BFGS-B").x)
-
-
-def fit_network_weight(outcome: Outcome, examples: list[Example], logits: Doubles) -> float:
-    """How much the network adds to the next-meeting forecast: nothing, unless shown otherwise."""
-    rows = _Rows(examples, "next_meeting")
-
-    def loss(weight: float) -> float:
-        losses = rows.losses(replace(outcome, network_weight=weight), logits)
-        return float(losses.sum() + (weight / _NETWORK_WEIGHT_PRIOR) ** 2 / 2)
-
-    return round(float(minimize_scalar(loss, bounds=(0, 1), method="bounded").x), 4)
-
-
-class _Rows:
-    def __init__(self, examples: list[Example], target: str) -> None:
-        situations = [3 if e.decision_bp is None else 1 + np.sign(e.decision_bp) for e in examples]
-        self._beliefs = np.eye(len(SITUATIONS))[situations]
-        self._banks = [BANKS.index(example.document.bank) for example in examples]
-        self._trends = np.reshape([trends(e.history) for e in examples], (-1, len(TREND_MONTHS)))
-        self._outcomes = np.eye(3)[[DIRECTIONS.index(getattr(e, target)) for e in examples]]
-
-    def losses(self, outcome: Outcome, logits: Doubles | None = None) -> Doubles:
-        network = np.zeros(3) if logits is None else logits
-        predicted = outcome.probabilities(self._banks, self._beliefs, self._trends, network)
-        losses: Doubles = -np.log((predicted * self._outcomes).sum(1))
+    def losses(self, weights: Doubles) -> Doubles:
+        logits = self.design @ weights
+        losses: Doubles = np.logaddexp.reduce(logits, 1) - (logits * self.outcomes).sum(1)
         return losses
+
+
+def fit_layer(examples: list[Example], prior: Prior, window_days: int) -> Layer:
+    free = [TERMS.index(term) for term in prior.weights]
+    years = list(_years(examples, prior, window_days, free))
+    means, deviations = np.array(list(prior.weights.values())).T
+    start = np.tile(means, len(SOURCES))
+
+    candidates, scores = [], []
+    for width, drift, likeness in product(_WIDTHS, _DRIFTS, _LIKENESSES):
+        alike = np.kron(_correlated(_COMMENTARY_LIKENESS), _correlated(likeness))
+        covariance = np.kron(alike, np.diag(deviations**2))
+        last, score = _walk_forward(years, start, width**2 * covariance, drift * covariance)
+        candidates.append(last.reshape(len(SOURCES), -1))
+        scores.append(score)
+
+    weights = np.zeros((len(SOURCES), len(TERMS)))
+    weights[:, free] = np.einsum("sc,cst->st", softmax(-_TEMPER * np.transpose(scores)), candidates)
+    return Layer(dict(zip(SOURCES, weights, strict=True)), prior.follows_move)
+
+
+def add_network(layer: Layer, meetings: list[tuple[Example, Opinion]], window_days: int) -> Layer:
+    """What the network adds to a next-meeting layer: nothing, unless unseen meetings show it."""
+    rows = [
+        ((meeting.document.bank, True), [_case(meeting, window_days)], opinion.leanings())
+        for meeting, opinion in meetings
+    ]
+    outcomes = [DIRECTIONS.index(meeting.next_meeting) for meeting, _ in meetings]
+
+    def with_network(weights: Doubles) -> Layer:
+        return replace(layer, network_weight=float(weights[0]), stance_weight=float(weights[1]))
+
+    def loss(weights: Doubles) -> float:
+        tried = with_network(weights)
+        chances = [tried.probabilities(*row)[i] for row, i in zip(rows, outcomes, strict=True)]
+        return float(weights @ weights / (2 * _NETWORK_WEIGHT_PRIOR**2) - np.log(chances).sum())
+
+    return with_network(minimize(loss, [0, 0], bounds=[(0, 1)] * 2).x.round(4))
+
+
+def _correlated(correlation: float) -> Doubles:
+    return np.array([[1, correlation], [correlation, 1]])
+
+
+def _walk_forward(
+    years: list[_Year], weights: Doubles, covariance: Doubles, drift: Doubles
+) -> tuple[Doubles, Doubles]:
+    """The last weights, and each source's log loss on years not yet learnt from."""
+    path, score = [weights], np.zeros(len(SOURCES))
+    for year in years:
+        losses = np.mean([year.losses(earlier) for earlier in path[-_SERVICE_YEARS:]], axis=0)
+        score = score * 0.5 ** (1 / _SCORE_HALF_LIFE_YEARS) + losses @ year.sources
+        weights, covariance = _learn(year, weights, covariance + drift)
+        path.append(weights)
+    return weights, score
+
+
+def _learn(year: _Year, mean: Doubles, covariance: Doubles) -> tuple[Doubles, Doubles]:
+    """The posterior's mode and covariance, by Newton's method."""
+    precision, weights = np.linalg.inv(covariance), mean
+    flat = year.design.reshape(-1, len(mean))
+
+    def loss(tried: Doubles) -> float:
+        return float(year.losses(tried).sum() + (tried - mean) @ precision @ (tried - mean) / 2)
+
+    while True:
+        chances = softmax(year.design @ weights)
+        gradient = (chances - year.outcomes).ravel() @ flat + precision @ (weights - mean)
+        expected = np.einsum("rs,rsw->rw", chances, year.design)
+        hessian = precision + (flat.T * chances.ravel()) @ flat - expected.T @ expected
+        step = np.linalg.solve(hessian, gradient)
+        if step @ gradient < 1e-4:
+            return weights, np.linalg.inv(hessian)
+        while loss(weights - step) > loss(weights):
+            step /= 2
+        weights = weights - step
+
+
+def _years(
+    examples: list[Example], prior: Prior, window_days: int, free: list[int]
+) -> Iterator[_Year]:
+    # One row for each label. A press conference repeats its statement's.
+    rows: dict[object, Example] = {}
+    for example in sorted(examples, key=lambda example: example.document.released):
+        document = example.document
+        if getattr(example, prior.target) is None:
+            continue
+        if example.decision_bp is None:
+            rows.setdefault((document.bank, document.released.strftime(prior.period)), example)
+        elif document.kind == "statement":
+            rows[document.id] = example
+
+    for _, group in groupby(rows.values(), lambda example: example.document.released.year):
+        year = list(group)
+        indices = [SOURCES.index((e.document.bank, e.decision_bp is not None)) for e in year]
+        sources = np.eye(len(SOURCES))[indices]
+        by_term = np.array([_logits_by_term(_case(e, window_days), prior) for e in year])
+        design = np.einsum("rs,rdt->rdst", sources, by_term[..., free])
+        outcomes = np.eye(3)[[DIRECTIONS.index(getattr(e, prior.target)) for e in year]]
+        yield _Year(sources, design.reshape(len(year), 3, -1), outcomes)
+
+
+def _logits_by_term(case: Case, prior: Prior) -> Doubles:
+    """(directions, terms): what a weight of one adds to each logit."""
+    directions = np.array([-1, 0, 1])
+    unexpected = directions != case.move * prior.follows_move
+    lean, unrest = np.split(np.array(case.terms), [len(LEAN)])
+    return np.hstack([np.outer(directions, lean), np.outer(unexpected, unrest)])
+
+
+def _case(example: Example, window_days: int) -> Case:
+    """The true move, with only as much of its size and level as serving would read."""
+    document, decision = example.document, None
+    if example.decision_bp is not None:
+        decision = read_decision(document.text, document.bank, document.released)
+    evidence = Evidence(
+        example.history, decision, document.released, example.fittable_yield, window_days
+    )
+    move = int(np.sign(example.decision_bp or 0))
+    return Case(move, 1.0, evidence.terms(move))
