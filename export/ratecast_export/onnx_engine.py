@@ -21,14 +21,14 @@ Feeds = dict[str, NDArray[Any]]
 WIDE = 256  # channels, from which dense layers outweigh all else
 
 _OUTPUTS = ["week", "next_meeting", "stance", "pooled"]
-_CACHE_BYTES = 256 << 20
+_CACHE_BYTES = 288 << 20
 
 
 def bucket(length: int, config: HyenaConfig) -> int:
-    """The padded length: fine steps up to the filter's length, then whole blocks of it."""
+    """The padded length: fine steps up to twice the filter's length, then whole blocks of it."""
     block = config.filter_length
-    if length <= block:
-        padded, cut = min(config.padded_length(length), block), config.keep_last
+    if length <= 2 * block:
+        padded, cut = config.padded_length(length), config.keep_last
         # Every long document is cut to `keep_last`, which earns it a bucket if it factors well.
         return cut if cut and length <= cut < padded and cut % (16 * config.stride) == 0 else padded
     if length > block * config.stride:  # the shared blocks have outgrown the filter too

@@ -18,7 +18,7 @@ from ratecast_model.config import PRESETS
 def test_the_engine_agrees_with_torch_at_every_kind_of_length(make_bundle, shape):
     bundle = make_bundle(**shape)
     engine, reference = OnnxEngine(bundle), TorchEngine(load_network(bundle))
-    for length in (1, 2, 31, 32, 33, 127, 128, 129, 385, 512, 513, 3000):
+    for length in (1, 2, 31, 32, 33, 127, 128, 129, 200, 257, 385, 512, 513, 3000):
         batch = [random_document(bundle.config, length)]
         assert relative_error(engine.run(batch)[0], reference.run(batch)[0]) < 1e-4
 
@@ -48,7 +48,7 @@ def test_statements_are_padded_by_little():
     for length in range(1, MAX_TOKENS + 1):
         padded = bucket(length, PRESETS["compact"])
         assert length <= padded <= MAX_TOKENS
-        assert padded <= length * 1.125 + 16 or length > 1024
+        assert padded <= length * 1.125 + 16 or length > 2048
 
 
 def test_a_document_cut_to_the_papers_length_is_not_padded():
