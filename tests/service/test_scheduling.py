@@ -10,6 +10,7 @@ from tests.servers import wait_until
 
 from ratecast import EngineError, InputError
 from ratecast.query import Query
+from ratecast.server import lane
 from ratecast.server.cache import Flights, MemoryCache
 from ratecast.server.scheduler import Scheduler
 from ratecast.settings import Settings
@@ -57,6 +58,33 @@ def test_a_full_queue_refuses_and_work_nobody_wants_is_dropped(serve_gated, gate
     assert (status(running), status(waiting)) == (200, 200)
     ([first], [second]) = engine.batches
     assert second == first + 4
+
+
+def test_a_flood_is_refused_unread_while_half_the_workers_rest(
+    serve_gated, gated, padded, monkeypatch
+):
+    monkeypatch.setattr(lane, "_FLOOD_REFUSALS", 2)
+    monkeypatch.setattr(lane, "_FLOOD_SECONDS", 3600)
+    server, engine = serve_gated(workers=2, queue_size=2), gated.engine
+    engine.held, accepted = bool, []
+    for words in range(4):
+        accepted.append(send(server, padded(words)))
+        wait_until(
+            lambda: len(engine.batches) + server.metric("ratecast_queue_depth") == len(accepted)
+        )
+    bodies = [{}, padded(4), padded(5), {}]
+    assert [status(send(server, body)) for body in bodies] == [422, 429, 429, 429]
+    engine.release.set()
+    assert [status(connection) for connection in accepted] == [200] * 4
+
+    engine.release.clear()
+    accepted = [send(server, padded(words)) for words in (6, 7)]
+    wait_until(lambda: len(engine.batches) == 5 and server.metric("ratecast_queue_depth") == 1)
+    monkeypatch.setattr(lane, "_FLOOD_SECONDS", 0)
+    accepted.append(send(server, padded(8)))
+    wait_until(lambda: len(engine.batches) == 6)
+    engine.release.set()
+    assert [status(connection) for connection in accepted] == [200] * 3
 
 
 def test_200_simultaneous_copies_cost_one_inference(serve_gated, gated, nowcast_body):

@@ -133,6 +133,7 @@ class Api:
         self, path: str, route: Route, headers: dict[bytes, bytes], receive: Receive, call: Call
     ) -> object:
         """The route's result, unless the deadline passes or the caller hangs up first."""
+        self._service.refuse_if_flooded()
         if self._active[path] >= route.at_once:
             raise OverloadedError(f"{path} is serving {route.at_once} requests already")
         allowed = _deadline_seconds(headers.get(b"x-deadline-ms"))

@@ -45,6 +45,9 @@ class Flights(Generic[_Result]):
     def __init__(self) -> None:
         self._flights: dict[Hashable, _Flight[_Result]] = {}
 
+    def __len__(self) -> int:
+        return len(self._flights)
+
     async def share(
         self, key: Hashable, compute: Callable[[], Coroutine[Any, Any, _Result]]
     ) -> tuple[_Result, bool]:

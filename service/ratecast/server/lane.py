@@ -1,5 +1,6 @@
 """A bounded queue with its own threads."""
 
+import math
 import os
 import sys
 import threading
@@ -8,9 +9,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from time import perf_counter
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, NoReturn, Protocol, TypeVar
 
 from ratecast.errors import OverloadedError
+
+# At this many refusals in this long, sending them takes much of a core and of the GIL.
+_FLOOD_REFUSALS, _FLOOD_SECONDS = 200, 0.1
 
 
 class Queued(Protocol):
@@ -48,6 +52,7 @@ class Lane(Generic[_Job]):
         self._waiting: deque[_Job] = deque()
         # A stack: the thread that ran last has the warmest caches.
         self._idle: list[Worker[_Job]] = []
+        self._refusals = deque([-math.inf] * _FLOOD_REFUSALS, _FLOOD_REFUSALS)
         self._closed = False
         self.workers = [Worker[_Job]() for _ in range(workers)]
         for worker in self.workers:
@@ -59,11 +64,15 @@ class Lane(Generic[_Job]):
         with self._lock:
             if not job.reserved:
                 if self.depth >= self.capacity:
-                    raise OverloadedError(f"the {self.name} queue is full")
+                    self._refuse()
                 self.depth += 1
             self._waiting.append(job)
-            if self._idle:
-                self._idle.pop().asleep.release()
+            self._wake()
+
+    def refuse_if_flooded(self, admitted: int) -> None:
+        """Spares the reading of a request that has no place. Not all `admitted` are queued yet."""
+        if max(self.depth, admitted) >= self.capacity and self._flooded():
+            self._refuse()
 
     def take_if(self, wanted: Callable[[_Job], bool]) -> _Job | None:
         with self._lock:
@@ -88,6 +97,21 @@ class Lane(Generic[_Job]):
             while self._idle:
                 self._idle.pop().asleep.release()
 
+    def _refuse(self) -> NoReturn:
+        self._refusals.append(perf_counter())
+        raise OverloadedError(f"the {self.name} queue is full")
+
+    def _flooded(self) -> bool:
+        return perf_counter() - self._refusals[0] < _FLOOD_SECONDS
+
+    def _places(self) -> int:
+        """How many more workers may run. In a flood half rest, so that refusals stay quick."""
+        return len(self._idle) - (len(self.workers) // 2 if self._flooded() else 0)
+
+    def _wake(self) -> None:
+        if self._places() > 0:
+            self._idle.pop().asleep.release()
+
     def _pop(self) -> _Job:
         job = self._waiting.popleft()
         self.depth -= not job.reserved
@@ -102,8 +126,10 @@ class Lane(Generic[_Job]):
                 self.busy_seconds += now - (worker.busy_since or now)
                 if self._closed:
                     return
-                if self._waiting:
+                if self._waiting and self._places() >= 0:
                     worker.jobs, worker.busy_since = [self._pop()], now
+                    if self._waiting:
+                        self._wake()  # one that rested through a flood
                 else:
                     worker.jobs, worker.busy_since = [], None
                     self._idle.append(worker)

@@ -70,6 +70,7 @@ class Scheduler:
         self._pages = Lane("pages", self._serve, 1, -(-size // 4))
         self._bulk = Lane("bulk", self._serve, 1, -(-size // 16), niceness=10)
         self.lanes = (self._statements, self._pages, self._bulk)
+        self.refuse_if_flooded = self._statements.refuse_if_flooded
 
     async def compute(self, nowcaster: Nowcaster, query: Query, in_batch: bool = False) -> Computed:
         """Cancelling this drops the work, unless the engine has begun it."""

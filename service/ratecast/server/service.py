@@ -44,6 +44,9 @@ class Service:
     _flights: Flights[Answer | Computed] = field(default_factory=Flights)
     _comparing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
+    def refuse_if_flooded(self) -> None:
+        self.scheduler.refuse_if_flooded(admitted=len(self._flights))
+
     async def nowcast(self, body: bytes, call: Call) -> Nowcast:
         return await self._nowcast(self.nowcaster, body, call, in_batch=False)
 
