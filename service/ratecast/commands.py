@@ -1,6 +1,7 @@
 """The subcommands `serve`, `predict`, `train` and `export`."""
 
 import argparse
+import os
 import sys
 from datetime import date
 from pathlib import Path
@@ -59,6 +60,8 @@ def _serve(arguments: argparse.Namespace) -> None:
     settings = Settings.from_flags(arguments)
     if settings.compare:
         arguments.extra = "compare"
+    # Read when NumPy is imported. Its idle threads would spin on a core throughout a reload.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from ratecast.server.run import serve
 
     serve(settings)

@@ -3,9 +3,12 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 from itertools import islice
 from statistics import median
 
+from ratecast import Nowcaster
+from ratecast_export.timing import time_once
 from ratecast_loadtest.bench import Options, Result
 from ratecast_loadtest.harness import BenchError, serving
 from ratecast_loadtest.load import section
@@ -26,7 +29,7 @@ def measure(options: Options, scale: float = 1.0) -> Result:
         for _ in range(_SERVERS):
             servers.append(stack.enter_context(serving("--no-cache", model=options.model)))
             lines.append(stack.enter_context(Traffic(servers[-1].port)))
-            time.sleep(0.05)  # the connection is accepted, as a waiting client's would be
+            time.sleep(0.005)  # for the connection to be accepted
             starts.append(_first_and_warm(lines[-1], requests))
 
         before, began = sum(map(cpu_seconds, servers)), time.perf_counter()
@@ -36,19 +39,24 @@ def measure(options: Options, scale: float = 1.0) -> Result:
         for line in lines:
             wakes.append(_first_and_warm(line, requests))
             time.sleep(1.3 * scale)  # for the machine to settle again
-    return {"start": starts, "idle": wakes, "idle_cpu_percent": 100 * idle / _SERVERS}
+    return {
+        "start": starts,
+        "idle": wakes,
+        "in_process": _in_process(options, scale),
+        "idle_cpu_percent": 100 * idle / _SERVERS,
+    }
 
 
 def report(result: Result) -> str:
     rows, targets = [], []
-    for key, name in (("start", "start"), ("idle", f"{_IDLE_SECONDS} s idle")):
+    names = {"start": "start", "idle": f"{_IDLE_SECONDS} s idle"}
+    for key, name in (names | {"in_process": "0.5 s idle, in process"}).items():
         runs = result[key]
         firsts = ", ".join(figure(run["first_ms"]) for run in runs)
         rows.append((name, firsts, median(run["warm_ms"] for run in runs)))
-        ratio = median(run["first_ms"] / run["warm_ms"] for run in runs)
-        targets.append(
-            Target(f"First request after {name}, over warm p50", ratio, "at most", 2, "x")
-        )
+    for key, name in names.items():
+        ratio = median(run["first_ms"] / run["warm_ms"] for run in result[key])
+        targets.append(Target(f"First after {name}, over warm p50", ratio, "at most", 2, "x"))
     targets.append(Target("Idle use of a core", result["idle_cpu_percent"], "at most", 2, "%"))
     return section(
         "First requests",
@@ -57,6 +65,16 @@ def report(result: Result) -> str:
         table(("After", "First request, ms", "Warm p50, ms"), rows),
         targets_table(targets),
     )
+
+
+def _in_process(options: Options, scale: float) -> list[dict[str, float]]:
+    """What a pause costs on this machine with no server at all."""
+    call, runs = partial(Nowcaster(options.model).nowcast, **usual(options.data)[0]), []
+    for _ in range(_SERVERS):
+        warm = median(time_once(call) for _ in range(_WARM_REQUESTS))
+        time.sleep(0.5 * scale)
+        runs.append({"first_ms": time_once(call), "warm_ms": warm})
+    return runs
 
 
 def _first_and_warm(line: Traffic, requests: Iterator[bytes]) -> dict[str, float]:

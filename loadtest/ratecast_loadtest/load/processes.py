@@ -76,12 +76,11 @@ def nginx(*replicas: Server) -> Command:
 
 
 def resident_mb(server: Server) -> float:
-    return float(psutil.Process(server.process.pid).memory_info().rss / 1e6)
+    return sum(process.memory_info().rss for process in _family(server)) / 1e6
 
 
 def cpu_seconds(server: Server) -> float:
-    times = psutil.Process(server.process.pid).cpu_times()
-    return float(times.user + times.system)
+    return sum(sum(process.cpu_times()[:2]) for process in _family(server))
 
 
 def counter(server: Server, name: str, **labels: str) -> float:
@@ -89,6 +88,11 @@ def counter(server: Server, name: str, **labels: str) -> float:
     text = httpx.get(f"{server.url}/metrics", trust_env=False).text
     (family,) = (each for each in text_string_to_metric_families(text) if each.name == name)
     return sum(sample.value for sample in family.samples if labels.items() <= sample.labels.items())
+
+
+def _family(server: Server) -> list[psutil.Process]:
+    parent = psutil.Process(server.process.pid)
+    return [parent, *parent.children(recursive=True)]
 
 
 def _is_open(port: int) -> bool:

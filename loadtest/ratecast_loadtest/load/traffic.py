@@ -42,10 +42,6 @@ class Replies:
     def __len__(self) -> int:
         return len(self.sent)
 
-    def __add__(self, other: Self) -> Self:
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return type(self)(*map(np.concatenate, pairs))
-
     def where(self, chosen: NDArray[np.bool_]) -> Self:
         return type(self)(self.sent[chosen], self.done[chosen], self.status[chosen])
 

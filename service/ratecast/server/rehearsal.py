@@ -64,7 +64,6 @@ class Rehearsal:
     async def warm(self, nowcaster: Nowcaster) -> None:
         """Raises if the model cannot answer."""
         self._service.nowcaster = nowcaster
-        await asyncio.to_thread(nowcaster.engine.warm)
         for body in (_LONG_PAGE, _MINUTES, _PAGE):
             await self._post(body)
         await asyncio.gather(self._post(_FOMC), self._post(_ECB))

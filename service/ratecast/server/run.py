@@ -8,6 +8,7 @@ import socket
 import sys
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
+from functools import partial
 from time import perf_counter
 from typing import NoReturn
 
@@ -21,6 +22,7 @@ from ratecast.server.api import Api
 from ratecast.server.cache import MemoryCache
 from ratecast.server.logs import Log, trace
 from ratecast.server.metrics import Metrics
+from ratecast.server.pacing import paced
 from ratecast.server.rehearsal import Rehearsal
 from ratecast.server.rival import longformer_rival
 from ratecast.server.scheduler import Scheduler
@@ -115,6 +117,7 @@ class Server:
                 service.rival.start()
                 for name in ("hyena", "longformer"):
                     service.metrics.expect("compare", name)
+            service.nowcaster.engine.warm()
             await self._rehearsal.warm(service.nowcaster)
             for chore in chores:
                 stack.callback(asyncio.create_task(chore()).cancel)
@@ -133,7 +136,8 @@ class Server:
             await self._reload_wanted.wait()
             self._reload_wanted.clear()
             try:
-                nowcaster = await asyncio.to_thread(_load, settings)
+                nowcaster = await asyncio.to_thread(paced, partial(_load, settings))
+                await asyncio.to_thread(paced, nowcaster.engine.warm)
                 async with self._model_in_use:
                     await self._rehearsal.warm(nowcaster)
             except Exception as error:
