@@ -39,10 +39,11 @@ class FineTuning:
     delta_start: int  # K
     stance_weight: float
     next_meeting_weight: float
+    salience_weight: float
     dann_weight: float
     dann_warmup_steps: int
     invented_share: float  # of documents
-    token_noise: float  # share of tokens dropped or replaced
+    token_noise: float  # share of an invented statement's tokens dropped or slipped in
     max_tokens: int
     labels_from: Literal["both", "fomc", "ecb"] = "both"  # the other bank feeds only the adversary
 

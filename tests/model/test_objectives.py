@@ -44,3 +44,10 @@ def test_a_long_document_does_not_make_the_short_ones_pad(network):
         [1000],
         [30, 28, 25],
     ]
+
+
+def test_salience_is_the_attention_paid_to_the_announcement(network):
+    document = random_document(network.config, 40)
+    loss = MultiTask(network, PAPER)([Sample(document, "ecb", decision=(9, 16))])["salience"]
+    paid = predict(network, [document]).attention[0, 2:4].sum()
+    assert loss.item() == pytest.approx(-paid.log().item(), rel=1e-4)

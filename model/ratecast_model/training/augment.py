@@ -9,20 +9,26 @@ from random import Random
 
 from ratecast_data.decision import mentions_rate_setting, read_decision
 from ratecast_data.labels import Example
-from ratecast_data.names import KNOWN_ACTIONS
+from ratecast_data.names import KNOWN_ACTIONS, Bank
 from ratecast_data.text import sentences
 from ratecast_model.training.material import Material
 
 _UNDECIDED_SHARE = 0.06
-_REAL_DECISION_SHARE = 0.15
+_REAL_DECISION_SHARE = 0.1
 _LONG_SHARE = 0.08
 
 
 @dataclass(frozen=True)
 class InventedStatement:
-    text: str
+    before: str
+    decision: str
+    after: str
     action: int | None  # an index into KNOWN_ACTIONS, or None if the text announces nothing
     host: Example  # the real document that gave its bank, kind, rates and context
+
+    @property
+    def text(self) -> str:
+        return " ".join(filter(None, (self.before, self.decision, self.after)))
 
 
 class Inventor:
@@ -51,19 +57,18 @@ class Inventor:
         start = random.randint(0, max(0, len(context) - count))
         parts = context[start : start + count]
 
-        def insert(part: str) -> None:
-            parts.insert(random.randint(0, len(parts)), part)
-
         action = None if random.random() < _UNDECIDED_SHARE else random.randrange(3)
         for _ in range(random.randint(action is None, 4)):
-            insert(self._phrasing.sentence("asides", bank, random.random() < 0.5, random))
-        if action is not None:
-            real = self._real_decisions[action]
-            if real and random.random() < _REAL_DECISION_SHARE:
-                insert(" ".join(random.choice(real)))
-            elif KNOWN_ACTIONS[action] == "hold":
-                insert(self._phrasing.sentence("holds", bank, random.random() < 0.5, random))
-            else:
-                up = KNOWN_ACTIONS[action] == "hike"
-                insert(self._phrasing.sentence("moves", bank, up, random))
-        return InventedStatement(" ".join(parts), action, host)
+            aside = self._phrasing.sentence("asides", bank, random.random() < 0.5, random)
+            parts.insert(random.randint(0, len(parts)), aside)
+        decision = "" if action is None else self._decision(action, bank, random)
+        at = random.randint(0, len(parts))
+        return InventedStatement(" ".join(parts[:at]), decision, " ".join(parts[at:]), action, host)
+
+    def _decision(self, action: int, bank: Bank, random: Random) -> str:
+        real = self._real_decisions[action]
+        if real and random.random() < _REAL_DECISION_SHARE:
+            return " ".join(random.choice(real))
+        if KNOWN_ACTIONS[action] == "hold":
+            return self._phrasing.sentence("holds", bank, random.random() < 0.5, random)
+        return self._phrasing.sentence("moves", bank, KNOWN_ACTIONS[action] == "hike", random)

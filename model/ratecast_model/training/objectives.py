@@ -53,6 +53,7 @@ class MultiTask(nn.Module):
             "week": 1.0,
             "next_meeting": self.settings.next_meeting_weight,
             "stance": self.settings.stance_weight,
+            "salience": self.settings.salience_weight,
             "domain": self.settings.dann_weight * warmed,
         }
 
@@ -67,6 +68,7 @@ class MultiTask(nn.Module):
             "week": sum(any(sample.week) for sample in samples),
             "next_meeting": sum(any(sample.next_meeting) for sample in samples),
             "stance": sum(len(sample.stances) for sample in samples),
+            "salience": sum(sample.decision is not None for sample in samples),
             "domain": len(samples),
         }
         return {task: totals[task] / count for task, count in counts.items() if count}
@@ -85,15 +87,20 @@ class MultiTask(nn.Module):
             "domain": loss(self.domain(reversed_middle), [BANKS.index(s.bank) for s in group]),
         }
         if spans := [(row, *span) for row, sample in enumerate(group) for span in sample.stances]:
-            logits = self._sentence_stances(prediction, spans)
-            losses["stance"] = loss(logits, [stance for *_, stance in spans])
+            rows, inside = self._positions(prediction, spans)
+            pooled = pool(prediction.features[rows], inside / inside.sum(1, keepdim=True))
+            losses["stance"] = loss(self.network.heads["stance"](pooled), [s[-1] for s in spans])
+        # Where the announcement is known, the week head should look there and at no decoy.
+        if announced := [(row, *s.decision) for row, s in enumerate(group) if s.decision]:
+            rows, inside = self._positions(prediction, announced)
+            losses["salience"] = -((prediction.attention[rows] * inside).sum(1) + 1e-6).log().sum()
         return losses
 
-    def _sentence_stances(self, prediction: Prediction, spans: Sequence[tuple[int, ...]]) -> Tensor:
-        features, stride = prediction.features, self.network.config.stride
-        rows, starts, ends, _ = torch.tensor(spans, device=features.device).T
-        last_tokens = torch.arange(1, features.shape[1] + 1, device=features.device) * stride - 1
-        inside = (last_tokens >= starts[:, None]) & (last_tokens < ends[:, None] + stride - 1)
-        pooled = pool(features[rows], inside / inside.sum(1, keepdim=True))
-        logits: Tensor = self.network.heads["stance"](pooled)
-        return logits
+    def _positions(
+        self, prediction: Prediction, spans: Sequence[tuple[int, ...]]
+    ) -> tuple[Tensor, Tensor]:
+        """For each (row, first token, end): the row, and a mask of the positions touched."""
+        device, stride = prediction.features.device, self.network.config.stride
+        rows, starts, ends, *_ = torch.tensor(spans, device=device).T
+        firsts = torch.arange(prediction.features.shape[1], device=device) * stride
+        return rows, (firsts + stride > starts[:, None]) & (firsts < ends[:, None])

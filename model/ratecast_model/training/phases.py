@@ -22,7 +22,7 @@ _REPEATS = {"statement": 4, "press_conference": 2, "minutes": 2, "speech": 1}
 def invented_texts(material: Material, seed: int) -> list[str]:
     """For the tokenizer and pretraining, so that the invented wordings' words are known words."""
     inventor, random = Inventor(material), Random(seed)
-    return [inventor.invent(random).text for _ in range(min(20_000, 10 * len(material.documents)))]
+    return [inventor.invent(random).text for _ in range(min(30_000, 30 * len(material.documents)))]
 
 
 def pretraining(

@@ -38,12 +38,15 @@ class Phrasing:
         }
 
     def sentence(self, stock: Stock, bank: Bank, up: bool, random: Random) -> str:
-        return self.fill(random.choice(self.templates[stock]), bank, up, random)
+        # Reading a move from its two figures is the hardest skill, so it gets a second chance.
+        drawn = random.choices(self.templates[stock], k=2)
+        template = drawn[1] if "{old}" in drawn[1] else drawn[0]
+        return self.fill(template, bank, up, random)
 
     def fill(self, template: str, bank: Bank, up: bool, random: Random) -> str:
         size = random.choice((25, 25, 25, 50, 50, 75, 100, 10))
-        level = random.randrange(125, 650, 25) if random.random() < 0.9 else 100
-        style = random.randrange(4 if bank == "fomc" else 2)
+        level = random.randrange(125 if bank == "fomc" else -50, 650, 25)
+        style = random.randrange(7 if bank == "fomc" else 3)
         figures = {
             "size": _size(size, random),
             "level": _level(level, style),
@@ -85,6 +88,9 @@ def _level(bp: int, style: int) -> str:
     return (
         f"{bp / 100:.2f}%",
         f"{bp / 100:.2f} percent",
+        f"{bp / 100:g}%",
         f"{mixed(max(bp - 25, 0))} to {mixed(bp)} percent",
         f"{(bp - 25) / 100:.2f} to {bp / 100:.2f} percent",
+        f"{(bp - 25) / 100:g} to {bp / 100:g} percent",
+        f"{(bp - 25) / 100:.2f}-{bp / 100:.2f} percent",
     )[style]

@@ -15,6 +15,7 @@ from ratecast_model.training.material import Material
 _EXCERPT_TOKENS = 256
 _DOCUMENTS_PER_PASSAGE = 4
 _SENTENCES_PER_PASSAGE = 3
+_STANCE_NOISE = 0.15  # a tone survives more noise than a decision, and is sooner learnt by heart
 _UNDECIDED = (0.25, 0.5, 0.25)  # the target for a text that announces nothing: most meetings hold
 
 
@@ -25,6 +26,7 @@ class Sample:
     week: tuple[float, ...] = (0.0, 0.0, 0.0)  # target probabilities times the sample's weight
     next_meeting: tuple[float, ...] = (0.0, 0.0, 0.0)
     stances: tuple[tuple[int, int, int], ...] = ()  # first token, end and class of each sentence
+    decision: tuple[int, int] | None = None  # the first token and end of the announcement
 
 
 class Sampler:
@@ -58,16 +60,29 @@ class Sampler:
 
     def _invented(self, random: Random) -> Sample:
         statement = self._inventor.invent(random)
-        tokens = self._noisy(self._tokenizer.tokenize(statement.text), random)
-        week = _UNDECIDED if statement.action is None else _one_hot(statement.action)
-        return Sample(self._encode(tokens, statement.host), statement.host.document.bank, week)
+        tokenize = self._tokenizer.tokenize
+        # Tokenized whole, since a figure is compared with one in the sentence before.
+        whole, start = tokenize(statement.text), len(tokenize(statement.before))
+        end = len(tokenize(f"{statement.before} {statement.decision}"))
+        before, decision, after = (
+            self._noisy(part, self._settings.token_noise, random)
+            for part in (whole[:start], whole[start:end], whole[end:])
+        )
+        encoded = self._encode(before + decision + after, statement.host)
+        bank = statement.host.document.bank
+        if statement.action is None:
+            return Sample(encoded, bank, _UNDECIDED)
+        stop = len(encoded.tokens) - len(after)
+        return Sample(
+            encoded, bank, _one_hot(statement.action), decision=(stop - len(decision), stop)
+        )
 
     def _real(self, random: Random) -> Sample:
         example = random.choice(self._announcements if random.random() < 0.6 else self._examples)
         text, limit = example.document.text, self._settings.max_tokens - TAGS
         if example.document.kind not in ANNOUNCING_KINDS:
             text, limit = text[random.randrange(len(text) // 2 + 1) :], min(limit, _EXCERPT_TOKENS)
-        tokens = self._noisy(self._tokenizer.tokenize(text[: 8 * limit])[:limit], random)
+        tokens = self._tokenizer.tokenize(text[: 8 * limit])[:limit]
         weight = self._class_weights.get(example.week, 1.0) if example.week else 0.0
         return Sample(
             self._encode(tokens, example),
@@ -82,14 +97,14 @@ class Sampler:
         spans = []
         for sentence, stance in random.choices(self._stances, k=_SENTENCES_PER_PASSAGE):
             start = TAGS + len(tokens)
-            tokens += self._noisy(sentence, random)
+            tokens += self._noisy(sentence, _STANCE_NOISE, random)
             spans.append((start, TAGS + len(tokens), stance))
         host = random.choice(self._examples)
         return Sample(self._encode(tokens, host), host.document.bank, stances=tuple(spans))
 
-    def _noisy(self, tokens: list[int], random: Random) -> list[int]:
+    def _noisy(self, tokens: list[int], share: float, random: Random) -> list[int]:
         """Drop some tokens and slip in others, as unfamiliar wording would."""
-        noise, noisy = self._settings.token_noise / 2, []
+        noise, noisy = share / 2, []
         for token in tokens:
             chance = random.random()
             if chance >= noise:
