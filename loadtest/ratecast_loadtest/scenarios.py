@@ -37,7 +37,7 @@ class Scenario:
 SCENARIOS = {
     "steady": Scenario("distinct statements, at random", ("Steady",), 20, 20),
     "burst": Scenario("one new statement from everyone at once", ("Burst",), 200, 200),
-    "mixed": Scenario("statements beside a stream of minutes", ("Steady", "Backtest"), 22, 20),
+    "mixed": Scenario("statements beside a stream of minutes", ("Steady", "Backtest"), 22, 30),
     "compare": Scenario("Hyena and Longformer side by side", ("Compare",), 1, 20, timed="hyena"),
 }
 _LEAST_RATIO = 5

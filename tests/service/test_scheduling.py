@@ -65,7 +65,7 @@ def test_a_flood_is_refused_unread_while_half_the_workers_rest(
 ):
     monkeypatch.setattr(lane, "_FLOOD_REFUSALS", 2)
     monkeypatch.setattr(lane, "_FLOOD_SECONDS", 3600)
-    server, engine = serve_gated(workers=2, queue_size=2), gated.engine
+    server, engine = serve_gated(workers=2, queue_size=2, no_cache=True), gated.engine
     engine.held, accepted = bool, []
     for words in range(4):
         accepted.append(send(server, padded(words)))
@@ -78,8 +78,11 @@ def test_a_flood_is_refused_unread_while_half_the_workers_rest(
     assert [status(connection) for connection in accepted] == [200] * 4
 
     engine.release.clear()
-    accepted = [send(server, padded(words)) for words in (6, 7)]
-    wait_until(lambda: len(engine.batches) == 5 and server.metric("ratecast_queue_depth") == 1)
+    accepted = [send(server, padded(6))]
+    wait_until(lambda: len(engine.batches) == 5)
+    accepted.append(send(server, padded(7)))
+    wait_until(lambda: server.metric("ratecast_queue_depth") == 1)
+    assert status(send(server, padded(9))) == 429
     monkeypatch.setattr(lane, "_FLOOD_SECONDS", 0)
     accepted.append(send(server, padded(8)))
     wait_until(lambda: len(engine.batches) == 6)

@@ -70,8 +70,11 @@ class Lane(Generic[_Job]):
             self._wake()
 
     def refuse_if_flooded(self, admitted: int) -> None:
-        """Spares the reading of a request that has no place. Not all `admitted` are queued yet."""
-        if max(self.depth, admitted) >= self.capacity and self._flooded():
+        """Spares the reading of a request that has no place. Not all `admitted` are queued yet.
+
+        A flood gets a quarter of the places: more would only delay the answers and the recovery.
+        """
+        if max(self.depth, admitted) >= self.capacity / 4 and self._flooded():
             self._refuse()
 
     def take_if(self, wanted: Callable[[_Job], bool]) -> _Job | None:
