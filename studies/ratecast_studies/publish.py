@@ -1,0 +1,35 @@
+"""The docs' tables and plots, from the stored results: `python -m ratecast_studies.publish docs`.
+
+A table goes between `<!-- evaluation TABLE -->` and `<!-- end -->`, in whichever page has them.
+"""
+
+import argparse
+import re
+from pathlib import Path
+
+from ratecast_studies.plots import draw
+from ratecast_studies.results import Results
+from ratecast_studies.tables import render
+
+_BLOCK = re.compile(r"(<!-- evaluation (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def with_tables(page: str, tables: dict[str, str]) -> str:
+    return _BLOCK.sub(
+        lambda block: f"{block[1]}{tables.get(block[2], 'Not run.')}\n{block[3]}", page
+    )
+
+
+def refresh(docs: Path) -> None:
+    results = Results(docs / "results")
+    tables = render(results)
+    for page in docs.glob("*.md"):
+        if (text := with_tables(page.read_text("utf-8"), tables)) != page.read_text("utf-8"):
+            page.write_text(text, "utf-8")
+    draw(results)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("docs", type=Path, help="the docs folder")
+    refresh(parser.parse_args().docs)
