@@ -10,13 +10,12 @@ import pandas as pd
 
 from ratecast_data.errors import CorpusError
 from ratecast_data.names import BANKS, KINDS, Bank, Kind
-from ratecast_data.rates import DailyRates, Series
+from ratecast_data.rates import EONIA_ENDS, DailyRates, Series
 from ratecast_data.text import clean
 
 FORMAT_VERSION = 1
 
 # The euro short-term rate replaced EONIA, which was then defined as that rate plus 8.5 bp.
-_EONIA_ENDS = np.datetime64("2019-10-01")
 _EONIA_SPREAD = 0.085
 
 
@@ -59,7 +58,9 @@ def load_corpus(folder: Path) -> Corpus:
     eonia, mro, deposit, euro_yield = _read_rates(
         folder / "rates/euro_daily.csv", "effective", "mro", "deposit_facility"
     )
-    euro = Series(eonia.days, eonia.values - _EONIA_SPREAD * (eonia.days < _EONIA_ENDS))
+    euro = Series(
+        eonia.days, eonia.values - _EONIA_SPREAD * (eonia.days < np.datetime64(EONIA_ENDS))
+    )
 
     documents: dict[str, Document] = {}
     for path in paths:

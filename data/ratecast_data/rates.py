@@ -12,6 +12,7 @@ from ratecast_data.names import HISTORY_MONTHS
 
 # The ECB's policy rate is its deposit rate from this day, and its main refinancing rate before.
 DEPOSIT_RATE_FROM = date(2014, 6, 1)
+EONIA_ENDS = date(2019, 10, 1)  # the euro short-term rate replaces it
 
 TREND_MONTHS = (1, 3, 6, 12)
 _TREND_STARTS = -1 - np.array(TREND_MONTHS)

@@ -143,7 +143,9 @@ class Calibration:
         else:
             shares = opinion.decision if opinion else [self.base_rates[a] for a in KNOWN_ACTIONS]
             beliefs = dict(enumerate(shares, -1))
-        evidence = Evidence(reading.history, decision, reading.released, market, self.window_days)
+        evidence = Evidence(
+            reading.bank, reading.history, decision, reading.released, market, self.window_days
+        )
         cases = [Case(move, belief, evidence.terms(move)) for move, belief in beliefs.items()]
         source = reading.bank, decision is not None
         # What minutes and speeches quote could sway the network.

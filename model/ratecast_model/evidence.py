@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ratecast_data.decision import Decision
+from ratecast_data.names import Bank
+from ratecast_data.rates import EONIA_ENDS
 
 # Which way the rate leans. The bank's view is `policy`, the level in the text. The market's is
 # `overnight`, the last monthly rate plus the announced move.
@@ -46,6 +48,7 @@ _UNREAD = Decision("unknown")
 class Evidence:
     def __init__(
         self,
+        bank: Bank,
         history: NDArray[np.float64],
         decision: Decision | None,
         released: date | None,
@@ -64,8 +67,11 @@ class Evidence:
         changes = [abs(after - before) for before, after in pairwise(year)]
         calm_bp = 100 * sum(sorted(changes)[:4]) / 4
         self._jitter = log2(min(calm_bp, 10) + 0.25) / 2
-        self._starts_on_turn = released is not None and _ends_month(released, -1)
-        self._ends_on_turn = released is not None and _ends_month(released, window_days)
+        self._starts_on_turn = self._ends_on_turn = False
+        # EONIA jumped at months' ends, but its successor, a trimmed mean, does not.
+        if released is not None and (bank == "fomc" or released < EONIA_ENDS):
+            self._starts_on_turn = _ends_month(released, -1)
+            self._ends_on_turn = _ends_month(released, window_days)
 
     def terms(self, move: int) -> list[float]:
         """In the order of TERMS. Each is of the order of one, and zero if its input is missing."""

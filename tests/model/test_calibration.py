@@ -45,7 +45,7 @@ def at_random(seed=0):
 
 
 def terms(move=0, decision=None, released=None, market=None, window_days=7):
-    values = Evidence(FLAT, decision, released, market, window_days).terms(move)
+    values = Evidence("fomc", FLAT, decision, released, market, window_days).terms(move)
     return dict(zip(TERMS, values, strict=True))
 
 

@@ -216,7 +216,12 @@ def _case(example: Example, window_days: int) -> Case:
     if example.decision_bp is not None:
         decision = read_decision(document.text, document.bank, document.released)
     evidence = Evidence(
-        example.history, decision, document.released, example.fittable_yield, window_days
+        document.bank,
+        example.history,
+        decision,
+        document.released,
+        example.fittable_yield,
+        window_days,
     )
     move = int(np.sign(example.decision_bp or 0))
     return Case(move, 1.0, evidence.terms(move))
