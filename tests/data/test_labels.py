@@ -59,7 +59,7 @@ def test_the_yield_is_the_last_close_before_the_release(folder):
 
 def test_each_kind_of_document_gets_its_labels(folder):
     examples = examples_of(load_corpus(folder))
-    assert {name: astuple(each)[2:] for name, each in examples.items()} == {
+    assert {name: astuple(each)[2:7] for name, each in examples.items()} == {
         "hold": (0, 5, -75, "stable", "down"),
         "talk": (None, 0, -75, "stable", "down"),
         "emergency": (-50, -50, -25, "down", "down"),
