@@ -71,6 +71,7 @@ _HEADINGS: tuple[tuple[Kind, tuple[str, ...]], ...] = (
     ("speech", ("speech by", "remarks by", "address by", "lecture by")),
 )
 _SHORTEST_SPEECH = 2_500
+_LONG_TEXT = 5_000
 _FIRST_PERSON = re.compile(r"I(?<![^ \n]I)(?: [a-z]|'[dmv])")
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -99,7 +100,9 @@ def identify_bank(text: str) -> Bank:
             "the text seems to be another central bank's, and only the FOMC and the ECB are "
             "covered; if it is theirs, give bank as fomc or ecb",
         )
-    if max(fomc, ecb) < max(2 * min(fomc, ecb), 1):
+    # Others write at length about the euro area; the ECB does not without naming its Council.
+    about_europe = ecb > fomc and len(text) > _LONG_TEXT and b"governing council" not in lowered
+    if about_europe or max(fomc, ecb) < max(2 * min(fomc, ecb), 1):
         raise InputError("bank", "the text does not show whose it is; give bank as fomc or ecb")
     return "fomc" if fomc > ecb else "ecb"
 

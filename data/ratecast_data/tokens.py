@@ -62,8 +62,10 @@ class Tokenizer:
 
     def encode(self, text: str, bank: Bank, kind: Kind, history: NDArray[np.float64]) -> Encoded:
         """The network's inputs. Refuses a text that is over the token limit."""
-        # A piece is at least one token, so there is no need to split far past the limit.
-        tokens = self._look_up(_pieces(text[: 34 * MAX_TOKENS])[:MAX_TOKENS])
+        # A word, or 32 letters of one, is at least a token: no need to read far past the limit.
+        if len(text) > MAX_TOKENS:
+            text = " ".join(text[: 34 * MAX_TOKENS].split(" ", MAX_TOKENS)[:MAX_TOKENS])
+        tokens = self._look_up(_pieces(text)[:MAX_TOKENS])
         if TAGS + len(tokens) > MAX_TOKENS:
             raise InputError("statement", f"is over the limit of {MAX_TOKENS:,} tokens")
         return self.assemble(tokens, bank, kind, history)

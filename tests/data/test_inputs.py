@@ -169,3 +169,10 @@ def test_real_pages_read_as_their_text(data_dir, real_events):
         assert reading.released == document.released, page.name
         plain = read_inputs(document.text, history, released=document.released)
         assert reading.decision == plain.decision, page.name
+
+
+def test_a_long_text_about_europe_is_not_taken_for_the_ecbs():
+    text = "Prices in the euro area have behaved as the ECB hoped. " * 100
+    with pytest.raises(InputError, match="does not show whose it is"):
+        identify_bank(text)
+    assert identify_bank(f"{text} The Governing Council will stay alert.") == "ecb"
