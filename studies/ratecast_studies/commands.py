@@ -36,7 +36,7 @@ def register(subparsers: Any) -> None:
         "--steps",
         type=_positive,
         metavar="N",
-        help="of fine-tuning (default: 500 for ablations, 300 for longformer)",
+        help="of fine-tuning (default: 400 for ablations, 300 for longformer)",
     )
     add(
         "--max-tokens",

@@ -66,6 +66,6 @@ def _ablations(options: Namespace, recipe: Recipe, corpus: Corpus, results: Resu
     fold = options.out / str(STUDIED_FOLD)
     run = finished_run(recipe.with_cutoff(cutoff(STUDIED_FOLD)), corpus, fold)
     finished = []
-    for scores in ablate(run, corpus, options.steps or 500, fold / "ablations"):
+    for scores in ablate(run, corpus, options.steps or 400, fold / "ablations"):
         finished.append(scores)
         results["ablations"] = pd.concat(finished)

@@ -26,7 +26,8 @@ def refresh(docs: Path) -> None:
     for page in docs.glob("*.md"):
         if (text := with_tables(page.read_text("utf-8"), tables)) != page.read_text("utf-8"):
             page.write_text(text, "utf-8")
-    draw(results)
+    if "walk_forward" in results:
+        draw(results)
 
 
 if __name__ == "__main__":

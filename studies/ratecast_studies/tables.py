@@ -110,11 +110,11 @@ def moves(results: Results) -> Rows:
         shown = rows.model.isin(("served", "served_with_yield", "network", *baselines))
         for names, group in _groups(rows[shown], "target", "model"):
             called, actual = (part.argmax(1) - 1 for part in arrays(group))
-            right, turns = called == actual, np.diff(actual, prepend=actual[0]) != 0
+            right, changed = called == actual, np.diff(actual, prepend=actual[0]) != 0
             yield names | {
                 "Moves called": count(right[actual != 0]),
                 "False alarms": count(~right[actual == 0]),
-                "Turning points called": count(right[turns]),
+                "Turning points called": count(right[changed & (actual != 0)]),
             }
 
 
@@ -227,6 +227,11 @@ def targets(results: Results) -> Rows:
                 ("next_meeting", log_loss, "served", baseline),
             ],
         )
+    if "stance" in results:
+        tests = results["stance"].query("bank == 'fomc' and subset != 'all'")
+        for bundle, f1 in tests.groupby("bundle", sort=False).weighted_f1.mean().items():
+            bound = 0.66 if bundle.startswith("research") else 0.60
+            yield row(f"FOMC stance, weighted F1, {bundle}", f1, True, bound)
 
 
 _NAMES = {macro_f1: "macro-F1", log_loss: "log loss"}

@@ -30,7 +30,7 @@ def test_moves_false_alarms_and_turning_points_are_counted(tmp_path):
         for day, call in reversed(list(zip(days, called, strict=True)))
     )
     (row,) = tables.moves(results)
-    assert list(row.values())[-3:] == ["2 of 3", "2 of 3", "1 of 3"]
+    assert list(row.values())[-3:] == ["2 of 3", "2 of 3", "1 of 2"]
 
 
 def test_ablations_keep_the_schedules_shape_and_the_adapters_scale():
