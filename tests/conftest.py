@@ -102,3 +102,17 @@ def toy_corpus(tmp_path_factory):
         fine_tuning = {{ stage1_steps = 4, stage2_steps = 8, batch_size = 4, delta_start = 2 }}
     """)
     return folder
+
+
+@pytest.fixture(scope="session")
+def recipe(toy_corpus):
+    from ratecast_model.recipe import load_recipe
+
+    return load_recipe(str(toy_corpus / "toy.toml"))
+
+
+@pytest.fixture(scope="session")
+def corpus(toy_corpus):
+    from ratecast_data.corpus import load_corpus
+
+    return load_corpus(toy_corpus)

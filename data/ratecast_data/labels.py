@@ -40,6 +40,16 @@ class Example:
     """At the last close before the release, in percent. For scoring; fit on `fittable_yield`."""
 
     @property
+    def is_decision(self) -> bool:
+        """A statement that decides the rate, and not the press conference that repeats it."""
+        return self.document.kind == "statement" and self.decision_bp is not None
+
+    @property
+    def move(self) -> int:
+        """-1 for a cut, 1 for a hike, and 0 for a hold or no decision."""
+        return int(np.sign(self.decision_bp or 0))
+
+    @property
     def fittable_yield(self) -> float | None:
         free = self.document.released - _DAY <= _LAST_FREE_YIELD[self.document.bank]
         return self.two_year_yield if free else None

@@ -44,7 +44,7 @@ class Tokenizer:
         self._ids: dict[str, int] = library.get_vocab()
 
     @classmethod
-    def train(cls, texts: Iterable[str], vocab_size: int, keep_last: int | None = None) -> Self:
+    def train(cls, texts: Iterable[str], vocab_size: int) -> Self:
         bpe = tokenizers.Tokenizer(tokenizers.models.BPE(unk_token="<unknown>", ignore_merges=True))
         bpe.normalizer = tokenizers.normalizers.Lowercase()
         bpe.pre_tokenizer = tokenizers.pre_tokenizers.Split(
@@ -54,7 +54,7 @@ class Tokenizer:
             vocab_size=vocab_size, special_tokens=SPECIAL_TOKENS, show_progress=False
         )
         bpe.train_from_iterator((compare_figures(text.lower()) for text in texts), trainer)
-        return cls(bpe.to_str(), keep_last)
+        return cls(bpe.to_str())
 
     def tokenize(self, text: str) -> list[int]:
         """The tokens of clean text, with no tags and no limit."""

@@ -11,7 +11,7 @@ from ratecast_data.labels import Example
 from ratecast_data.names import DIRECTIONS
 from ratecast_data.rates import trends
 from ratecast_model.calibration import Doubles
-from ratecast_studies.forecasts import TARGETS, Row, is_decision
+from ratecast_studies.forecasts import TARGETS, Row
 
 # Past documents, their one-hot outcomes and new documents -> probabilities for the new ones.
 Baseline = Callable[[list[Example], Doubles, list[Example]], Doubles]
@@ -53,7 +53,7 @@ def _logistic(known: Doubles, outcomes: Doubles, asked: Doubles) -> Doubles:
 
 def _decision(examples: list[Example]) -> Doubles:
     """The true decision, which the served model has to read from the text."""
-    one_hot: Doubles = np.eye(3)[1 + np.sign([example.decision_bp or 0 for example in examples])]
+    one_hot: Doubles = np.eye(3)[[1 + example.move for example in examples]]
     return one_hot
 
 
@@ -91,11 +91,11 @@ def baseline_rows(past: list[Example], new: list[Example]) -> Iterator[Row]:
     """Every baseline for decision statements, and class frequencies for the rest."""
 
     def group(example: Example) -> tuple[str, str, bool]:
-        return example.document.bank, example.document.kind, is_decision(example)
+        return example.document.bank, example.document.kind, example.is_decision
 
     for key in dict.fromkeys(map(group, new)):
         asked = [example for example in new if group(example) == key]
-        names = BASELINES if is_decision(asked[0]) else ["class_frequencies"]
+        names = BASELINES if asked[0].is_decision else ["class_frequencies"]
         for target in TARGETS:
             known = [e for e in past if group(e) == key and getattr(e, target)]
             outcomes = np.eye(3)[[DIRECTIONS.index(getattr(e, target)) for e in known]]

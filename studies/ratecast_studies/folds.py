@@ -26,7 +26,6 @@ from ratecast_studies.forecasts import (
     Row,
     decisions,
     forecast_table,
-    is_decision,
     outcome_table,
     released_in,
     save,
@@ -101,7 +100,7 @@ def _model_rows(nowcaster: Nowcaster, example: Example) -> Iterator[Row]:
     try:
         served = nowcaster.nowcast(*inputs, **facts)
     except InputError as refusal:
-        if is_decision(example):  # leaving one out would flatter the model
+        if example.is_decision:  # leaving one out would flatter the model
             raise CorpusError(f"the model refuses {document.id}: {refusal}") from refusal
         _log.warning("%s is left out: %s", document.id, refusal)
         return
@@ -113,7 +112,7 @@ def _model_rows(nowcaster: Nowcaster, example: Example) -> Iterator[Row]:
         "served": ordered(served.probabilities, served.next_meeting.probabilities),
         "network": ordered(served.network_probabilities),  # it has no next meeting of its own
     }
-    if is_decision(example):
+    if example.is_decision:
         told = nowcaster.nowcast(*inputs, **facts, two_year_yield=example.two_year_yield)
         reading = read_inputs(*inputs, **facts)
         models["served_with_yield"] = ordered(told.probabilities, told.next_meeting.probabilities)

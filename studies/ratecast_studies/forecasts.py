@@ -18,12 +18,8 @@ PROBABILITIES = [f"p_{direction}" for direction in DIRECTIONS]
 Row = tuple[Any, ...]  # id, model, target, then the probabilities
 
 
-def is_decision(example: Example) -> bool:
-    return example.document.kind == "statement" and example.decision_bp is not None
-
-
 def decisions(examples: Iterable[Example]) -> list[Example]:
-    return [example for example in examples if is_decision(example)]
+    return [example for example in examples if example.is_decision]
 
 
 def released_in(examples: Iterable[Example], start: date, end: date = END) -> list[Example]:
@@ -42,7 +38,7 @@ def outcome_table(examples: Iterable[Example]) -> pd.DataFrame:
             "bank": example.document.bank,
             "kind": example.document.kind,
             "released": example.document.released,
-            "decision_bp": example.decision_bp if is_decision(example) else None,
+            "decision_bp": example.decision_bp if example.is_decision else None,
             "week": example.week,
             "next_meeting": example.next_meeting,
         }

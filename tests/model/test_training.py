@@ -27,16 +27,6 @@ from ratecast_model.training.stance import BUILT_IN_LABELS, labelled_sentences, 
 
 
 @pytest.fixture(scope="module")
-def recipe(toy_corpus):
-    return load_recipe(str(toy_corpus / "toy.toml"))
-
-
-@pytest.fixture(scope="module")
-def corpus(toy_corpus):
-    return load_corpus(toy_corpus)
-
-
-@pytest.fixture(scope="module")
 def finished(recipe, corpus, tmp_path_factory):
     out = tmp_path_factory.mktemp("run")
     train(recipe, corpus, out)

@@ -1,18 +1,6 @@
 import pytest
 
-from ratecast_data.corpus import load_corpus
-from ratecast_model.recipe import load_recipe
 from ratecast_studies.folds import walk_forward
-
-
-@pytest.fixture(scope="session")
-def recipe(toy_corpus):
-    return load_recipe(str(toy_corpus / "toy.toml"))
-
-
-@pytest.fixture(scope="session")
-def corpus(toy_corpus):
-    return load_corpus(toy_corpus)
 
 
 @pytest.fixture(scope="session")

@@ -43,7 +43,7 @@ class Inventor:
             self._hosts.append((example, [s for s in parts if not mentions_rate_setting(s)]))
             if labels_from not in ("both", document.bank):
                 continue
-            action = 1 + (example.decision_bp > 0) - (example.decision_bp < 0)
+            action = 1 + example.move
             stated = read_decision(document.text, document.bank, document.released)
             if stated.evidence and stated.action == KNOWN_ACTIONS[action]:
                 self._real_decisions[action].append([stated.evidence])

@@ -62,14 +62,13 @@ def calibrate(
     priced = [example for example in examples if example.fittable_yield is not None]
     with_yield = fit_layer(priced, NEXT_MEETING_WITH_YIELD, window_days) if priced else ahead
 
-    meetings = [e for e in _statements(held_out.examples) if e.next_meeting]
+    meetings = [e for e in held_out.examples if e.is_decision and e.next_meeting]
     heard = [
         (e, _opinion(network, encode(e.document.text, e), stance_temperature)) for e in meetings
     ]
     heard_with_yield = [pair for pair in heard if pair[0].fittable_yield is not None]
 
-    moves = np.sign([statement.decision_bp or 0 for statement in _statements(examples)])
-    counts = np.bincount(moves + 1, minlength=3) + 1
+    counts = np.bincount([1 + e.move for e in examples if e.is_decision], minlength=3) + 1
     calibration = Calibration(
         week_temperature=_temperature(week[unread], actions[unread]),
         stance_temperature=stance_temperature,
@@ -97,10 +96,6 @@ def _opinion(network: Hyena, document: Encoded, stance_temperature: float) -> Op
     logits = predict(network, [document])
     heads = logits.week, logits.next_meeting, logits.stance / stance_temperature
     return Opinion(*torch.cat(heads).softmax(1).tolist())
-
-
-def _statements(examples: list[Example]) -> list[Example]:
-    return [e for e in examples if e.document.kind == "statement" and e.decision_bp is not None]
 
 
 def _temperature(logits: Doubles, classes: NDArray[Any]) -> float:

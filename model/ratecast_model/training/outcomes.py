@@ -223,5 +223,4 @@ def _case(example: Example, window_days: int) -> Case:
         example.fittable_yield,
         window_days,
     )
-    move = int(np.sign(example.decision_bp or 0))
-    return Case(move, 1.0, evidence.terms(move))
+    return Case(example.move, 1.0, evidence.terms(example.move))
