@@ -57,7 +57,7 @@ def toy_corpus(tmp_path_factory):
     """An invented corpus of 2003 to 2012, with `toy.toml`, a recipe that trains in seconds."""
     import pandas as pd
 
-    from ratecast_model.training.stance import sentence_key
+    from ratecast_model.training.labelled import sentence_key
 
     folder = tmp_path_factory.mktemp("corpus")
     (folder / "documents").mkdir()

@@ -60,6 +60,10 @@ class Tokenizer:
         """The tokens of clean text, with no tags and no limit."""
         return self._look_up(_pieces(text))
 
+    def tokenize_marked(self, marked: str) -> list[int]:
+        """The same, for lower-cased text that has been through `compare_figures`."""
+        return self._look_up(_PIECE.findall(marked))
+
     def encode(self, text: str, bank: Bank, kind: Kind, history: NDArray[np.float64]) -> Encoded:
         """The network's inputs. Refuses a text that is over the token limit."""
         # A word, or 32 letters of one, is at least a token: no need to read far past the limit.

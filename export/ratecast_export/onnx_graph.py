@@ -43,10 +43,16 @@ class _Builder:
         shared = self.blocks(fused, "shared_blocks").apply("Gather", real_positions)
         features = self.norm(shared, "norm")
 
-        attention = graph.op("Gemm", self.weights["salience.weight"], features, transB=1)
-        attention = attention.apply("Softmax")
+        attention, to_guidance = (
+            graph.op("Gemm", salience[None], features, transB=1).apply("Softmax")
+            for salience in self.weights["salience.weight"]
+        )
         pooled = features.apply("ReduceMean", (0,))
-        inputs = {"week": attention @ features, "next_meeting": pooled, "stance": pooled}
+        inputs = {
+            "week": attention @ features,
+            "next_meeting": to_guidance @ features,
+            "stance": pooled,
+        }
         return graph.serialise(
             {head: (self.linear(inputs[head], f"heads.{head}"), [1, 3]) for head in HEADS}
             | {"pooled": (pooled, [1, width])}

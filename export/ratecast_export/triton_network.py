@@ -52,7 +52,7 @@ class TritonNetwork:
         rotated = self._partner[: config.rotary_dims]
         rotated.copy_(rotated.roll(config.rotary_dims // 2))
 
-        # Both poolings are softmaxes: of the salience for `week`, and of zeros for the mean.
+        # Each head's pooling is a softmax: of a salience, or of zeros for the stance's mean.
         weights = {
             name: value.to(device)
             for name, value in network.state_dict().items()
@@ -61,8 +61,8 @@ class TritonNetwork:
         self._starts = torch.arange(0, longest, config.stride, device=device)
         self._norm = weights["norm.weight"]
         self._scores = F.pad(weights["salience.weight"], (0, 0, 0, 1))
-        week, *others = (weights[f"heads.{head}.weight"] for head in HEADS)
-        self._heads = torch.block_diag(week, torch.cat(others))  # type: ignore[no-untyped-call]
+        heads = (weights[f"heads.{head}.weight"] for head in HEADS)
+        self._heads = torch.block_diag(*heads)  # type: ignore[no-untyped-call]
         self._heads_bias = torch.cat([weights[f"heads.{head}.bias"] for head in HEADS])
 
         self._backend = torch.get_device_module(device)
@@ -87,7 +87,7 @@ class TritonNetwork:
             self._starts[: len(x)] >= length, -math.inf
         )
         poolings = scores.softmax(1) @ features
-        return torch.cat([self._heads_bias.addmv(self._heads, poolings.flatten()), poolings[1]])
+        return torch.cat([self._heads_bias.addmv(self._heads, poolings.flatten()), poolings[-1]])
 
     def _rotate(self, x: Tensor) -> Tensor:
         partners = x.index_select(1, self._partner)

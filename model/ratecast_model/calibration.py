@@ -8,9 +8,10 @@ The week is expected to follow the announced move, and the next meeting to hold.
 cannot tell the move, the answer is averaged over the network's belief in each.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from math import exp
+from operator import itemgetter, mul
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -25,6 +26,12 @@ Doubles = NDArray[np.float64]
 # Each has its own weights: a bank, and whether the document announces a decision.
 Source = tuple[Bank, bool]
 SOURCES: tuple[Source, ...] = tuple((bank, new) for new in (True, False) for bank in BANKS)
+
+# What the network heard, each from -1 to 1: which way the guidance points; whether it signals a
+# move or pledges none; and the tone. The second weighs on the unrest, and the others on the lean.
+Cues = tuple[float, float, float]
+CUES = ("guidance", "urgency", "stance")
+SILENCE: Cues = (0, 0, 0)
 
 # The share of the probability that is kept for a shock, unlike anything in the training years.
 SURPRISE = 0.01
@@ -43,8 +50,9 @@ class Opinion(NamedTuple):
     next_meeting: list[float]
     stance: list[float]
 
-    def leanings(self) -> tuple[float, float]:
-        return self.next_meeting[2] - self.next_meeting[0], self.stance[2] - self.stance[0]
+    def cues(self) -> Cues:
+        down, stable, up = self.next_meeting
+        return up - down, 1 - 2 * stable, self.stance[2] - self.stance[0]
 
 
 class Case(NamedTuple):
@@ -59,21 +67,19 @@ class Case(NamedTuple):
 class Layer:
     weights: dict[Source, Doubles]  # in the order of TERMS
     follows_move: bool  # otherwise the expected outcome is stable
-    network_weight: float = 0.0
-    stance_weight: float = 0.0
+    cue_weights: Cues = SILENCE
 
-    def probabilities(
-        self, source: Source, cases: list[Case], leanings: tuple[float, float] = (0, 0)
-    ) -> Doubles:
+    def probabilities(self, source: Source, cases: list[Case], cues: Cues = SILENCE) -> Doubles:
         """In the order of DIRECTIONS."""
-        by_network = self.network_weight * leanings[0] + self.stance_weight * leanings[1]
+        guidance, urgency, stance = map(mul, self.cue_weights, cues)
+        pull = guidance + stance
         mixed = [SURPRISE / 3] * 3
         for move, belief, terms in cases:
             lean, unrest, lean_if_held, unrest_if_held = (self._sums[source] @ terms).tolist()
-            chances = _chances(lean + by_network, unrest, expected=move * self.follows_move)
+            chances = _chances(lean + pull, unrest + urgency, expected=move * self.follows_move)
             if move:
                 # A reversal is no likelier than more of the same, nor than it is after a hold.
-                if_held = _chances(lean_if_held + by_network, unrest_if_held, expected=0)
+                if_held = _chances(lean_if_held + pull, unrest_if_held + urgency, expected=0)
                 back = 1 - move
                 chances[back] = min(chances[back], chances[1 + move], if_held[back])
                 chances[1] = 1 - chances[0] - chances[2]
@@ -93,7 +99,8 @@ class Layer:
             _name(source): dict(zip(TERMS, self.weights[source].tolist(), strict=True))
             for source in SOURCES
         }
-        return asdict(self) | {"weights": weights}
+        cue_weights = dict(zip(CUES, self.cue_weights, strict=True))
+        return {"weights": weights, "follows_move": self.follows_move, "cue_weights": cue_weights}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
@@ -101,9 +108,7 @@ class Layer:
             source: np.array([stored["weights"][_name(source)][term] for term in TERMS])
             for source in SOURCES
         }
-        return cls(
-            weights, stored["follows_move"], stored["network_weight"], stored["stance_weight"]
-        )
+        return cls(weights, stored["follows_move"], itemgetter(*CUES)(stored["cue_weights"]))
 
 
 def _chances(lean: float, unrest: float, expected: int) -> list[float]:
@@ -149,9 +154,9 @@ class Calibration:
         cases = [Case(move, belief, evidence.terms(move)) for move, belief in beliefs.items()]
         source = reading.bank, decision is not None
         # What minutes and speeches quote could sway the network.
-        leanings = opinion.leanings() if opinion and decision else (0, 0)
+        cues = opinion.cues() if opinion and decision else SILENCE
         ahead = self.next_meeting if market is None else self.next_meeting_with_yield
-        return self.week.probabilities(source, cases), ahead.probabilities(source, cases, leanings)
+        return self.week.probabilities(source, cases), ahead.probabilities(source, cases, cues)
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {name: getattr(self, name).to_json() for name in _LAYERS}

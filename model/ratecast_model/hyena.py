@@ -92,7 +92,7 @@ class Prediction(NamedTuple):
     stance: Tensor
     pooled: Tensor  # (B, D), the mean of `features`
     features: Tensor  # (B, P, D)
-    attention: Tensor  # (B, P), each position's weight in `week`
+    attention: Tensor  # (B, 2, P), each position's weight in `week` and in `next_meeting`
     middle: Tensor  # (B, D), the mean after the first shared block, for the domain classifier
 
 
@@ -114,7 +114,7 @@ class Hyena(nn.Module):
         self.fuse_rates = nn.Linear(config.width, config.width, bias=False)
         self.shared_blocks = blocks(config.shared_blocks)
         self.norm = nn.RMSNorm(config.width, NORM_EPSILON)
-        self.salience = nn.Linear(config.width, 1, bias=False)
+        self.salience = nn.Linear(config.width, 2, bias=False)
         self.heads = nn.ModuleDict(
             {name: nn.Linear(config.width, len(classes)) for name, classes in HEADS.items()}
         )
@@ -132,14 +132,14 @@ class Hyena(nn.Module):
         starts = torch.arange(0, tokens.shape[1], self.config.stride, device=tokens.device)
         real = starts < lengths[:, None]
         uniform = real / real.sum(1, keepdim=True)
-        # One sentence among hundreds decides the week, so its pooling is learned. Every head
-        # stays linear over its pooling: the positions' contributions sum to the logits.
-        scores = self.salience(features).squeeze(-1).float()
-        attention = scores.masked_fill(~real, -math.inf).softmax(1)
+        # One sentence among hundreds gives the decision and another the guidance, so those two
+        # poolings are learned. Heads are linear over theirs: contributions sum to the logits.
+        scores = self.salience(features).mT.float()
+        attention = scores.masked_fill(~real[:, None], -math.inf).softmax(2)
         pooled = pool(features, uniform)
         return Prediction(
-            week=self.heads["week"](pool(features, attention)),
-            next_meeting=self.heads["next_meeting"](pooled),
+            week=self.heads["week"](pool(features, attention[:, 0])),
+            next_meeting=self.heads["next_meeting"](pool(features, attention[:, 1])),
             stance=self.heads["stance"](pooled),
             pooled=pooled,
             features=features,

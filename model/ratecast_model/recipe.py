@@ -37,6 +37,7 @@ class FineTuning:
     adapt_embedding: bool
     delta_lambda: float
     delta_start: int  # K
+    stance_passages: int  # in each batch, of three labelled sentences
     stance_weight: float
     next_meeting_weight: float
     salience_weight: float
@@ -62,7 +63,8 @@ class Recipe:
     labels: LabelSettings
     pretraining: Pretraining
     fine_tuning: FineTuning
-    stance_labels: str = ""  # a file of key,stance rows, in place of the built-in one
+    stance_labels: str = ""  # a file of key,stance rows, in place of the built-in ones
+    teacher: str = ""  # a Hugging Face encoder that labels more sentences, for the built-in one
     human_stances: bool = False  # also learn from the sets whose licences forbid commercial use
 
     def with_cutoff(self, cutoff: date) -> "Recipe":

@@ -42,7 +42,7 @@ def forecast(
 ) -> pd.DataFrame:
     """Train before the recipe's cut-off, resuming from `out`, and forecast later statements."""
     past = decisions(build_examples(corpus.before(recipe.cutoff), recipe.labels))
-    inventor = Inventor(Material([], past, [], Phrasing(held_out=False)))
+    inventor = Inventor(Material([], past, {}, [], [], Phrasing(held_out=False)))
     longformer.max_tokens = min(longformer.max_tokens, budget.max_tokens)
     torch.manual_seed(recipe.seed)
     network = _adapted(longformer, recipe.bfloat16)

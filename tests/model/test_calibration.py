@@ -10,7 +10,7 @@ from ratecast_data.corpus import Document
 from ratecast_data.decision import Decision
 from ratecast_data.labels import Example
 from ratecast_data.names import DIRECTIONS
-from ratecast_model.calibration import SOURCES, Case, Layer, Opinion
+from ratecast_model.calibration import SILENCE, SOURCES, Case, Layer, Opinion
 from ratecast_model.evidence import OF_THE_MOVE, TERMS, Evidence
 from ratecast_model.training.outcomes import (
     NEXT_MEETING,
@@ -49,10 +49,8 @@ def terms(move=0, decision=None, released=None, market=None, window_days=7):
     return dict(zip(TERMS, values, strict=True))
 
 
-def forecast(layer, source, move, leanings=(0, 0), **evidence):
-    return layer.probabilities(
-        source, [Case(move, 1, [*terms(move, **evidence).values()])], leanings
-    )
+def forecast(layer, source, move, cues=SILENCE, **evidence):
+    return layer.probabilities(source, [Case(move, 1, [*terms(move, **evidence).values()])], cues)
 
 
 def test_the_week_grows_sure_once_the_noise_has_ended():
@@ -110,8 +108,21 @@ def test_the_network_gets_weight_only_for_skill(skill, earns_weight):
     opinions = [Opinion(even, [1 / 3 - lean, 1 / 3, 1 / 3 + lean], even) for lean in leans]
     plain = fit_layer(known, NEXT_MEETING, 7)
     layer = add_network(plain, list(zip(known, opinions, strict=True)), 7)
-    assert layer.network_weight > 0.1 if earns_weight else layer.network_weight == 0
-    assert layer.stance_weight == 0
+    guidance, _, stance = layer.cue_weights
+    assert guidance > 0.5 if earns_weight else guidance == 0
+    assert stance == 0
+
+
+def test_a_signal_raises_the_chance_of_its_move_and_a_pledge_that_of_a_hold():
+    layer = Layer({FOMC: np.zeros(len(TERMS))}, False, (1, 1, 0))
+    even = [1 / 3] * 3
+    signal, silence, pledge = (
+        forecast(layer, FOMC, 0, Opinion(even, guidance, even).cues())
+        for guidance in ([0, 0, 1], [0.25, 0.5, 0.25], [0, 1, 0])
+    )
+    assert signal[2] > silence[2] > pledge[2]
+    assert signal[1] < silence[1] < pledge[1]
+    assert silence.tolist() == forecast(layer, FOMC, 0).tolist()
 
 
 @pytest.mark.parametrize("follows_move", [True, False])
@@ -120,12 +131,12 @@ def test_whatever_the_weights_a_move_never_favours_its_reversal(follows_move):
     for _ in range(100):
         weights = random.normal(0, 2, len(TERMS))
         weights[TERMS.index("catch_up")] = 0  # so that only the move differs from the hold
-        layer = Layer({FOMC: weights}, follows_move, 1, 1)
-        leanings = tuple(random.uniform(-1, 1, 2))
-        held = forecast(layer, FOMC, 0, leanings, decision=Decision("hold", None, 0, 300, 300))
+        layer = Layer({FOMC: weights}, follows_move, (1, 1, 1))
+        cues = tuple(random.uniform(-1, 1, 3))
+        held = forecast(layer, FOMC, 0, cues, decision=Decision("hold", None, 0, 300, 300))
         for move, action in ((-1, "cut"), (1, "hike")):
             decision = Decision(action, None, 25 * move, 300, 300)
-            moved = forecast(layer, FOMC, move, leanings, decision=decision)
+            moved = forecast(layer, FOMC, move, cues, decision=decision)
             assert moved.sum() == pytest.approx(1)
             assert 0 < moved[1 - move] <= min(moved[1 + move], held[1 - move]) + 1e-12
 
@@ -155,7 +166,9 @@ def test_a_window_on_a_months_last_fixing_is_noticed(released, window_days, mont
 
 def test_stored_weights_are_matched_by_name():
     random = np.random.default_rng(0)
-    layer = Layer({source: random.normal(size=len(TERMS)) for source in SOURCES}, True, 0.1, 0.2)
+    layer = Layer({source: random.normal(size=len(TERMS)) for source in SOURCES}, True, (1, 2, 3))
     loaded = Layer.from_json(json.loads(json.dumps(layer.to_json(), sort_keys=True)))
     for source in SOURCES:
-        assert (forecast(loaded, source, 1, (1, 1)) == forecast(layer, source, 1, (1, 1))).all()
+        assert (
+            forecast(loaded, source, 1, (1, 1, 1)) == forecast(layer, source, 1, (1, 1, 1))
+        ).all()

@@ -53,7 +53,7 @@ def test_rotation_makes_products_depend_only_on_distance(network):
 
 def test_contributions_sum_to_the_logits(network):
     out = predict(network, [random_document(network.config, 50)])
-    contributions = out.attention[..., None] * network.heads["week"](out.features)
+    contributions = out.attention[:, 0, :, None] * network.heads["week"](out.features)
     torch.testing.assert_close(contributions.sum(1), out.week)
 
 

@@ -31,7 +31,7 @@ def test_the_adversary_warms_up_linearly_and_then_holds(network):
 def test_a_sample_without_a_label_adds_nothing_to_that_task(network):
     tasks = MultiTask(network, PAPER)
     labelled = Sample(random_document(network.config, 20), "fomc", week=(0.0, 0.0, 1.0))
-    passage = Sample(random_document(network.config, 900), "fomc", stances=((2, 30, 0),))
+    passage = Sample(random_document(network.config, 900), "fomc", stances=(((2, 30), (1, 0, 0)),))
     both = tasks([labelled, passage])
     torch.testing.assert_close(both["week"], tasks([labelled])["week"])
     torch.testing.assert_close(both["stance"], tasks([passage])["stance"])
@@ -46,8 +46,9 @@ def test_a_long_document_does_not_make_the_short_ones_pad(network):
     ]
 
 
-def test_salience_is_the_attention_paid_to_the_announcement(network):
+@pytest.mark.parametrize(("head", "sentence"), [(0, "decision"), (1, "guidance")])
+def test_salience_is_the_attention_that_a_head_pays_to_its_sentence(network, head, sentence):
     document = random_document(network.config, 40)
-    loss = MultiTask(network, PAPER)([Sample(document, "ecb", decision=(9, 16))])["salience"]
-    paid = predict(network, [document]).attention[0, 2:4].sum()
+    loss = MultiTask(network, PAPER)([Sample(document, "ecb", **{sentence: (9, 16)})])["salience"]
+    paid = predict(network, [document]).attention[0, head, 2:4].sum()
     assert loss.item() == pytest.approx(-paid.log().item(), rel=1e-4)

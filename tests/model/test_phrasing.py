@@ -1,9 +1,10 @@
 import re
 from random import Random
+from typing import get_args
 
 import pytest
 
-from ratecast_model.training.phrasing import Phrasing
+from ratecast_model.training.phrasing import Phrasing, Stock
 
 
 @pytest.mark.parametrize("held_out", [False, True])
@@ -17,7 +18,7 @@ def test_every_template_fills_to_plain_text(held_out):
 
 def test_calibration_has_wordings_of_its_own():
     fitted, held_out = (Phrasing(held_out=flag).templates for flag in (False, True))
-    for stock in ("moves", "holds", "asides"):
+    for stock in get_args(Stock):
         assert held_out[stock]
         assert set(held_out[stock]).isdisjoint(fitted[stock])
 

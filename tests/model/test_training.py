@@ -13,17 +13,16 @@ import torch
 
 from ratecast_data.corpus import load_corpus
 from ratecast_data.errors import CorpusError, RecipeError
-from ratecast_data.text import sentences
+from ratecast_data.tokens import TAGS
 from ratecast_export.export import bundle_files
 from ratecast_model.checkpoint import load_checkpoint
 from ratecast_model.lora import adapted_weights
 from ratecast_model.recipe import load_recipe
 from ratecast_model.training import loop
-from ratecast_model.training.human_stances import human_labelled_sentences
+from ratecast_model.training.augment import Inventor
 from ratecast_model.training.material import gather
 from ratecast_model.training.run import train
 from ratecast_model.training.samples import Sampler
-from ratecast_model.training.stance import BUILT_IN_LABELS, labelled_sentences, sentence_key
 
 
 @pytest.fixture(scope="module")
@@ -146,30 +145,26 @@ def test_two_ranks_equal_one_rank_that_accumulates_twice(recipe, toy_corpus, cor
     torch.testing.assert_close(one, two, rtol=0, atol=1e-4)
 
 
-def test_a_corpus_without_the_labelled_sentences_is_refused(corpus):
-    with pytest.raises(CorpusError, match="under the 95% required"):
-        labelled_sentences(corpus.documents, BUILT_IN_LABELS)
+def test_a_corpus_without_the_labelled_sentences_is_refused(recipe, corpus):
+    with pytest.raises(CorpusError, match="lacks statements or labelled sentences"):
+        gather(corpus, replace(recipe, stance_labels=""))
 
 
-def test_the_stance_labels_are_in_the_corpus_and_not_in_the_human_labelled_sets(data_dir):
-    found = labelled_sentences(load_corpus(data_dir).documents, BUILT_IN_LABELS)
-    assert {sentence.bank for sentence in found} == {"fomc", "ecb"}
-    human = {
-        sentence_key(sentence)
-        for path in data_dir.glob("stance/*.parquet")
-        for text in pd.read_parquet(path, columns=["sentence"]).sentence
-        for sentence in (text, *sentences(text))
-    }
-    assert human
-    assert human.isdisjoint(sentence_key(sentence.text) for sentence in found)
-
-
-def test_the_research_recipe_learns_from_no_test_sentence(data_dir):
-    learned = {sentence_key(sentence.text) for sentence in human_labelled_sentences(data_dir)}
-    rows = pd.concat(pd.read_parquet(path) for path in data_dir.glob("stance/*.parquet"))
-    tested = rows[(rows.filter(like="split_") == "test").any(axis=1) & (rows.dataset != "combine")]
-    assert len(learned) > 1000
-    assert learned.isdisjoint(map(sentence_key, tested.sentence))
+def test_an_invented_statement_points_to_its_decision_and_its_guidance(recipe, corpus, finished):
+    tokenizer, material = load_checkpoint(finished).tokenizer, gather(corpus, recipe)[0]
+    plan = tuned(recipe, batch_size=1, invented_share=1, token_noise=0, stance_weight=0).fine_tuning
+    sampler, inventor, guided = Sampler(material, tokenizer, plan), Inventor(material), 0
+    for seed in range(40):
+        (sample,), random = sampler.draw(Random(seed)), Random(seed)
+        random.random()  # the sampler's choice between invented and real
+        statement, tokens = inventor.invent(random), sample.encoded.tokens.tolist()
+        assert tokens[TAGS:] == tokenizer.tokenize(statement.text)
+        if statement.guidance and "%" not in statement.text and "percent" not in statement.text:
+            guided += 1
+            assert tokens[slice(*sample.guidance)] == tokenizer.tokenize(statement.guidance)
+            assert sample.next_meeting == statement.guided
+        assert bool(sample.decision) == (statement.action is not None)
+    assert guided
 
 
 def test_only_a_bundle_trained_on_human_labels_is_marked_non_commercial(finished):

@@ -1,11 +1,9 @@
-"""Fitting the calibration. The network is judged only on material that it never saw."""
+"""Fitting the calibration. The network is judged only on labels that it never saw."""
 
 from random import Random
-from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 
 from ratecast_data.decision import read_decision
@@ -27,6 +25,7 @@ from ratecast_model.training.outcomes import (
 )
 
 _INVENTED_PER_DOCUMENT = 2
+_JUDGED_STANCES = 3000
 
 
 def calibrate(
@@ -52,8 +51,9 @@ def calibrate(
     )
 
     host = held_out.examples[-1]
-    stance = _logits(network, "stance", [encode(s.text, host) for s in held_out.stances])
-    stances = np.array([sentence.stance for sentence in held_out.stances])
+    judged = random.sample(held_out.stances, min(len(held_out.stances), _JUDGED_STANCES))
+    stance = _logits(network, "stance", [encode(sentence.text, host) for sentence in judged])
+    stances = np.array([sentence.shares for sentence in judged])
     stance_temperature = _temperature(stance, stances)
 
     # The layers use no output of the network, so they can learn from every year.
@@ -62,7 +62,8 @@ def calibrate(
     priced = [example for example in examples if example.fittable_yield is not None]
     with_yield = fit_layer(priced, NEXT_MEETING_WITH_YIELD, window_days) if priced else ahead
 
-    meetings = [e for e in held_out.examples if e.is_decision and e.next_meeting]
+    # The network learns guidance from its wording and never from what followed: any year will do.
+    meetings = [e for e in examples if e.decision_bp is not None and e.next_meeting]
     heard = [
         (e, _opinion(network, encode(e.document.text, e), stance_temperature)) for e in meetings
     ]
@@ -70,7 +71,7 @@ def calibrate(
 
     counts = np.bincount([1 + e.move for e in examples if e.is_decision], minlength=3) + 1
     calibration = Calibration(
-        week_temperature=_temperature(week[unread], actions[unread]),
+        week_temperature=_temperature(week[unread], np.eye(3)[actions[unread]]),
         stance_temperature=stance_temperature,
         window_days=window_days,
         base_rates=dict(zip(KNOWN_ACTIONS, (counts / counts.sum()).tolist(), strict=True)),
@@ -80,7 +81,7 @@ def calibrate(
     )
     scores = {
         "invented_decision_accuracy": (week.argmax(1) == actions).mean(),
-        "stance_accuracy": (stance.argmax(1) == stances).mean(),
+        "stance_accuracy": (stance.argmax(1) == stances.argmax(1)).mean(),
     }
     return calibration, {name: round(float(score), 4) for name, score in scores.items()}
 
@@ -98,9 +99,9 @@ def _opinion(network: Hyena, document: Encoded, stance_temperature: float) -> Op
     return Opinion(*torch.cat(heads).softmax(1).tolist())
 
 
-def _temperature(logits: Doubles, classes: NDArray[Any]) -> float:
+def _temperature(logits: Doubles, shares: Doubles) -> float:
     def loss(log_temperature: float) -> float:
-        chosen = softmax(logits / np.exp(log_temperature))[np.arange(len(classes)), classes]
-        return float(-np.log(chosen + 1e-12).sum() + log_temperature**2)
+        chances = softmax(logits / np.exp(log_temperature))
+        return float(-(shares * np.log(chances + 1e-12)).sum() + log_temperature**2)
 
     return float(np.exp(minimize_scalar(loss, bounds=(-1, 3), method="bounded").x))

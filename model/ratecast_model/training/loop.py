@@ -107,7 +107,7 @@ def optimise(
                 parameter.grad = torch.zeros_like(parameter)
         worker.average([p.grad for p in parameters if p.grad is not None])
         nn.utils.clip_grad_norm_(parameters, 1.0, error_if_nonfinite=True, foreach=True)
-        optimizer.param_groups[0]["lr"] = phase.learning_rate * _schedule(step, phase.steps)
+        optimizer.param_groups[0]["lr"] = phase.learning_rate * schedule(step, phase.steps)
         delta_step(phase.model, optimizer, phase.delta_lambda(step))
         optimizer.zero_grad()
 
@@ -122,6 +122,6 @@ def optimise(
     return history
 
 
-def _schedule(step: int, steps: int) -> float:
+def schedule(step: int, steps: int) -> float:
     """Up, level, then down to zero."""
     return min(1.0, (step + 1) / (_WARMUP_SHARE * steps), (steps - step) / (_DECAY_SHARE * steps))

@@ -12,6 +12,7 @@ from ratecast_data.names import BANKS
 from ratecast_model.batching import predict
 from ratecast_model.hyena import Hyena, Prediction, pool
 from ratecast_model.recipe import FineTuning
+from ratecast_model.training.labelled import Shares
 from ratecast_model.training.samples import Sample, by_length
 
 
@@ -68,7 +69,7 @@ class MultiTask(nn.Module):
             "week": sum(any(sample.week) for sample in samples),
             "next_meeting": sum(any(sample.next_meeting) for sample in samples),
             "stance": sum(len(sample.stances) for sample in samples),
-            "salience": sum(sample.decision is not None for sample in samples),
+            "salience": sum(bool(s.decision) + bool(s.guidance) for s in samples),
             "domain": len(samples),
         }
         return {task: totals[task] / count for task, count in counts.items() if count}
@@ -77,23 +78,31 @@ class MultiTask(nn.Module):
         prediction = predict(self.network, [sample.encoded for sample in group])
         reversed_middle = ReverseGradient.apply(prediction.middle)  # type: ignore[no-untyped-call]
 
-        def loss(logits: Tensor, targets: list[Any]) -> Tensor:
-            target = torch.tensor(targets, device=logits.device)
+        def loss(logits: Tensor, targets: list[Shares]) -> Tensor:
+            target = torch.tensor(targets, dtype=torch.float32, device=logits.device)
             return F.cross_entropy(logits.float(), target, reduction="sum")
 
+        banks: list[Shares] = [tuple(sample.bank == bank for bank in BANKS) for sample in group]
         losses = {
             "week": loss(prediction.week, [sample.week for sample in group]),
             "next_meeting": loss(prediction.next_meeting, [s.next_meeting for s in group]),
-            "domain": loss(self.domain(reversed_middle), [BANKS.index(s.bank) for s in group]),
+            "domain": loss(self.domain(reversed_middle), banks),
         }
-        if spans := [(row, *span) for row, sample in enumerate(group) for span in sample.stances]:
+        if spans := [(row, *span) for row, s in enumerate(group) for span, _ in s.stances]:
             rows, inside = self._positions(prediction, spans)
             pooled = pool(prediction.features[rows], inside / inside.sum(1, keepdim=True))
-            losses["stance"] = loss(self.network.heads["stance"](pooled), [s[-1] for s in spans])
-        # Where the announcement is known, the week head should look there and at no decoy.
-        if announced := [(row, *s.decision) for row, s in enumerate(group) if s.decision]:
-            rows, inside = self._positions(prediction, announced)
-            losses["salience"] = -((prediction.attention[rows] * inside).sum(1) + 1e-6).log().sum()
+            stances = [shares for sample in group for _, shares in sample.stances]
+            losses["stance"] = loss(self.network.heads["stance"](pooled), stances)
+        # Where its sentence is known, a head should look there and at no decoy.
+        if sought := [
+            (row, *span, head)
+            for row, sample in enumerate(group)
+            for head, span in enumerate((sample.decision, sample.guidance))
+            if span
+        ]:
+            rows, inside = self._positions(prediction, sought)
+            attention = prediction.attention[rows, [head for *_, head in sought]]
+            losses["salience"] = -((attention * inside).sum(1) + 1e-6).log().sum()
         return losses
 
     def _positions(

@@ -16,7 +16,7 @@ from scipy.optimize import minimize
 from ratecast_data.decision import read_decision
 from ratecast_data.labels import Example
 from ratecast_data.names import DIRECTIONS
-from ratecast_model.calibration import SOURCES, Case, Doubles, Layer, Opinion, softmax
+from ratecast_model.calibration import SILENCE, SOURCES, Case, Doubles, Layer, Opinion, softmax
 from ratecast_model.evidence import LEAN, TERMS, Evidence
 
 
@@ -87,7 +87,7 @@ _COMMENTARY_LIKENESS = 0.7
 _SERVICE_YEARS = 4  # a candidate is scored on its forecasts from up to this many years before
 _SCORE_HALF_LIFE_YEARS = 8
 _TEMPER = 0.5  # neighbouring labels are alike, so each counts for less than one
-_NETWORK_WEIGHT_PRIOR = 0.2  # a standard deviation
+_CUE_PRIOR = np.array([1, 1, 0.2])  # standard deviations, in the order of CUES
 
 
 @dataclass(frozen=True)
@@ -122,22 +122,22 @@ def fit_layer(examples: list[Example], prior: Prior, window_days: int) -> Layer:
 
 
 def add_network(layer: Layer, meetings: list[tuple[Example, Opinion]], window_days: int) -> Layer:
-    """What the network adds to a next-meeting layer: nothing, unless unseen meetings show it."""
+    """What the network adds to a next-meeting layer: nothing, unless past meetings show it."""
     rows = [
-        ((meeting.document.bank, True), [_case(meeting, window_days)], opinion.leanings())
+        ((meeting.document.bank, True), [_case(meeting, window_days)], opinion.cues())
         for meeting, opinion in meetings
     ]
     outcomes = [DIRECTIONS.index(meeting.next_meeting) for meeting, _ in meetings]
 
     def with_network(weights: Doubles) -> Layer:
-        return replace(layer, network_weight=float(weights[0]), stance_weight=float(weights[1]))
+        return replace(layer, cue_weights=tuple(weights.tolist()))
 
     def loss(weights: Doubles) -> float:
         tried = with_network(weights)
         chances = [tried.probabilities(*row)[i] for row, i in zip(rows, outcomes, strict=True)]
-        return float(weights @ weights / (2 * _NETWORK_WEIGHT_PRIOR**2) - np.log(chances).sum())
+        return float(np.square(weights / _CUE_PRIOR).sum() / 2 - _TEMPER * np.log(chances).sum())
 
-    return with_network(minimize(loss, [0, 0], bounds=[(0, 1)] * 2).x.round(4))
+    return with_network(minimize(loss, SILENCE, bounds=[(0, None)] * len(SILENCE)).x.round(4))
 
 
 def _correlated(correlation: float) -> Doubles:

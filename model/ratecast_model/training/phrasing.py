@@ -14,7 +14,7 @@ from typing import Literal
 
 from ratecast_data.names import Bank
 
-Stock = Literal["moves", "holds", "asides"]
+Stock = Literal["moves", "holds", "asides", "signals", "biases", "pledges"]
 
 _FOLDER = Path(__file__).with_name("wordings")
 _CHOICE = re.compile(r"\[([^][]*)]")

@@ -27,7 +27,7 @@ def train(recipe: Recipe, corpus: Corpus, out: Path, pretrained: Path | None = N
     """
     fitted, held_out = gather(corpus, recipe)
     invented = phases.invented_texts(fitted, recipe.seed)
-    tokenizer_file = out / "tokenizer.json"
+    tokenizer_file, taught_file = out / "tokenizer.json", out / "taught.csv"
 
     with join_run() as worker:
         if worker.rank == 0:
@@ -38,7 +38,13 @@ def train(recipe: Recipe, corpus: Corpus, out: Path, pretrained: Path | None = N
                 texts = [document.text for document in fitted.documents] + invented
                 trained = Tokenizer.train(texts, recipe.model.vocab_size)
                 write_file(tokenizer_file, trained.json.encode())
+            if recipe.teacher and not taught_file.exists():
+                from ratecast_model.training.teacher import teach  # it imports transformers
+
+                write_file(taught_file, teach(recipe.teacher, fitted, corpus.folder))
         worker.wait_for_all()
+        if recipe.teacher:
+            fitted = fitted.taught(taught_file)
         tokenizer = Tokenizer(tokenizer_file.read_text("utf-8"), recipe.model.keep_last)
 
         def run(phase: Phase) -> list[dict[str, float]]:
@@ -64,6 +70,7 @@ def train(recipe: Recipe, corpus: Corpus, out: Path, pretrained: Path | None = N
                 "parameters_trained": trained_parameters,
                 "documents": Counter(f"{d.bank} {d.kind}" for d in fitted.documents),
                 "stance_sentences": len(fitted.stances),
+                "guidance_sentences": len(fitted.guidance),
                 "final_losses": _final_losses(pretraining) | _final_losses(fine_tuning),
                 "held_out": held_out_scores,
             }
@@ -79,7 +86,8 @@ def _fingerprint(*materials: Material) -> str:
         for example in material.examples:
             digest.update(f"{example.week} {example.next_meeting}".encode())
             digest.update(example.history.tobytes())
-        digest.update(f"{material.stances} {sorted(material.phrasing.templates.items())}".encode())
+        wordings = sorted(material.phrasing.templates.items())
+        digest.update(f"{material.stances} {material.guidance} {wordings}".encode())
     return digest.hexdigest()
 
 

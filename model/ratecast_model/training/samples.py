@@ -7,26 +7,29 @@ from random import Random
 
 from ratecast_data.labels import Example
 from ratecast_data.names import ANNOUNCING_KINDS, DIRECTIONS
-from ratecast_data.tokens import TAGS, Encoded, Tokenizer
+from ratecast_data.tokens import TAGS, Encoded, Tokenizer, compare_figures
 from ratecast_model.recipe import FineTuning
 from ratecast_model.training.augment import Inventor
+from ratecast_model.training.labelled import Shares
 from ratecast_model.training.material import Material
 
 _EXCERPT_TOKENS = 256
-_DOCUMENTS_PER_PASSAGE = 4
 _SENTENCES_PER_PASSAGE = 3
-_STANCE_NOISE = 0.15  # a tone survives more noise than a decision, and is sooner learnt by heart
-_UNDECIDED = (0.25, 0.5, 0.25)  # the target for a text that announces nothing: most meetings hold
+_STANCE_NOISE = 0.06  # a tone survives more noise than a decision, and is sooner learnt by heart
+_UNDECIDED = (0.25, 0.5, 0.25)  # the target for a text that says nothing: most meetings hold
+
+Span = tuple[int, int]  # a first token, and the one after the last
 
 
 @dataclass(frozen=True)
 class Sample:
     encoded: Encoded
     bank: str
-    week: tuple[float, ...] = (0.0, 0.0, 0.0)  # target probabilities times the sample's weight
-    next_meeting: tuple[float, ...] = (0.0, 0.0, 0.0)
-    stances: tuple[tuple[int, int, int], ...] = ()  # first token, end and class of each sentence
-    decision: tuple[int, int] | None = None  # the first token and end of the announcement
+    week: Shares = (0.0, 0.0, 0.0)  # target probabilities times the sample's weight
+    next_meeting: Shares = (0.0, 0.0, 0.0)
+    stances: tuple[tuple[Span, Shares], ...] = ()
+    decision: Span | None = None
+    guidance: Span | None = None
 
 
 class Sampler:
@@ -36,7 +39,7 @@ class Sampler:
         self._examples = material.examples
         self._announcements = [e for e in material.examples if e.decision_bp is not None]
         self._stances = [
-            (tokenizer.tokenize(sentence.text), sentence.stance)
+            (tokenizer.tokenize(sentence.text), sentence.shares)
             for sentence in material.stances
             if settings.labels_from in ("both", sentence.bank)
         ]
@@ -55,27 +58,32 @@ class Sampler:
         if (source := self._settings.labels_from) != "both":
             samples = [s if s.bank == source else Sample(s.encoded, s.bank) for s in samples]
         if self._settings.stance_weight:
-            samples += [self._passage(random) for _ in range(-(-size // _DOCUMENTS_PER_PASSAGE))]
+            samples += [self._passage(random) for _ in range(self._settings.stance_passages)]
         return samples
 
     def _invented(self, random: Random) -> Sample:
         statement = self._inventor.invent(random)
-        tokenize = self._tokenizer.tokenize
-        # Tokenized whole, since a figure is compared with one in the sentence before.
-        whole, start = tokenize(statement.text), len(tokenize(statement.before))
-        end = len(tokenize(f"{statement.before} {statement.decision}"))
-        before, decision, after = (
-            self._noisy(part, self._settings.token_noise, random)
-            for part in (whole[:start], whole[start:end], whole[end:])
-        )
-        encoded = self._encode(before + decision + after, statement.host)
-        bank = statement.host.document.bank
-        if statement.action is None:
-            return Sample(encoded, bank, _UNDECIDED)
-        stop = len(encoded.tokens) - len(after)
+        tokens: list[int] = []
+        spans = {}
+        for part, own in zip(
+            statement.parts, self._tokenize_in_a_row(statement.parts), strict=True
+        ):
+            start = TAGS + len(tokens)
+            tokens += self._noisy(own, self._settings.token_noise, random)
+            spans[part] = start, TAGS + len(tokens)
         return Sample(
-            encoded, bank, _one_hot(statement.action), decision=(stop - len(decision), stop)
+            self._encode(tokens, statement.host),
+            statement.host.document.bank,
+            week=_UNDECIDED if statement.action is None else _one_hot(statement.action),
+            next_meeting=statement.guided or _UNDECIDED,
+            decision=spans.get(statement.decision),
+            guidance=spans.get(statement.guidance),
         )
+
+    def _tokenize_in_a_row(self, parts: list[str]) -> list[list[int]]:
+        # A figure is compared with one in the sentence before, so the parts are marked together.
+        marked = compare_figures("\n".join(parts).lower())
+        return [self._tokenizer.tokenize_marked(part) for part in marked.split("\n")]
 
     def _real(self, random: Random) -> Sample:
         example = random.choice(self._announcements if random.random() < 0.6 else self._examples)
@@ -88,7 +96,6 @@ class Sampler:
             self._encode(tokens, example),
             example.document.bank,
             week=tuple(weight * (example.week == direction) for direction in DIRECTIONS),
-            next_meeting=tuple(float(example.next_meeting == d) for d in DIRECTIONS),
         )
 
     def _passage(self, random: Random) -> Sample:
@@ -98,7 +105,7 @@ class Sampler:
         for sentence, stance in random.choices(self._stances, k=_SENTENCES_PER_PASSAGE):
             start = TAGS + len(tokens)
             tokens += self._noisy(sentence, _STANCE_NOISE, random)
-            spans.append((start, TAGS + len(tokens), stance))
+            spans.append(((start, TAGS + len(tokens)), stance))
         host = random.choice(self._examples)
         return Sample(self._encode(tokens, host), host.document.bank, stances=tuple(spans))
 
@@ -125,5 +132,5 @@ def by_length(samples: list[Sample]) -> list[list[Sample]]:
     return [ordered[start:stop] for start, stop in pairwise(cuts) if start < stop]
 
 
-def _one_hot(index: int) -> tuple[float, ...]:
+def _one_hot(index: int) -> Shares:
     return tuple(float(index == place) for place in range(3))
