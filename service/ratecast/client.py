@@ -6,17 +6,16 @@ import random
 import time
 from collections.abc import Iterable, Mapping
 from datetime import date
-from typing import Any, Generic, Self, TypedDict, TypeVar, Unpack
+from typing import Any, Generic, Self, TypeVar, Unpack
 
 import httpx
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from ratecast.errors import STATUSES, DeadlineError, Problem, ServiceError, UnavailableError
-from ratecast.query import RateHistory
+from ratecast.query import Options, RateHistory
 from ratecast.results import Batch, Comparison, FailedItem, Failure, ModelCard, Nowcast
 from ratecast_data.errors import InputError, RatecastError
-from ratecast_data.names import Bank, Kind
 
 _Result = TypeVar("_Result")
 _Http = TypeVar("_Http", httpx.Client, httpx.AsyncClient)
@@ -29,17 +28,6 @@ _LIMITS = httpx.Limits(max_connections=100, keepalive_expiry=200)
 _WORTH_RETRYING = (429, 502, 503)
 _BACKOFF_SECONDS = 0.05
 _PROXY_CODES = {status: code for code, status in STATUSES.items()} | {502: UnavailableError.code}
-
-
-class Options(TypedDict, total=False):
-    """The optional fields of a request, as `Nowcaster.nowcast` takes them."""
-
-    bank: Bank | None
-    kind: Kind | None
-    released: date | None
-    previous_rate: float | None
-    two_year_yield: float | None
-    model_id: str | None
 
 
 class Item(Options):

@@ -7,12 +7,15 @@ from operator import attrgetter
 from os import PathLike, urandom
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ratecast import __version__
 from ratecast.answering import Answerer
 from ratecast.errors import ModelMismatchError
-from ratecast.query import Prepared, Query, RateHistory
+from ratecast.query import Options, Prepared, Query, RateHistory
 from ratecast.results import Answer, Latency, ModelCard, ModelInfo, Nowcast
 from ratecast_data.names import Bank, Kind
 from ratecast_export.bundle import load_bundle
@@ -63,6 +66,15 @@ class Nowcaster:
         done = perf_counter()
         latency = latency_ms(done - started, preprocess=read - started, inference=done - read)
         return self.result(answer, False, new_request_id(), input_hash, latency)
+
+    def embed(
+        self, statement: str, rate_history: RateHistory, **options: Unpack[Options]
+    ) -> NDArray[np.float32]:
+        """The document as one vector: the mean of the network's last features."""
+        given: dict[str, Any] = {**options}
+        self.require(given.pop("model_id", None))
+        prepared = Query(statement, rate_history, **given).prepare(self.bundle.tokenizer)
+        return self.engine.run([prepared.encoded])[0].pooled
 
     def card(self) -> ModelCard:
         bundle = self.bundle

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,17 @@ from ratecast_data.names import Bank, Kind
 from ratecast_data.tokens import Encoded, Tokenizer
 
 RateHistory = Sequence[float] | Sequence[tuple[date, float]] | NDArray[Any]
+
+
+class Options(TypedDict, total=False):
+    """The optional fields of a request, as `Nowcaster.nowcast` takes them."""
+
+    bank: Bank | None
+    kind: Kind | None
+    released: date | None
+    previous_rate: float | None
+    two_year_yield: float | None
+    model_id: str | None
 
 
 @dataclass(slots=True)
