@@ -10,6 +10,7 @@ from ratecast_data.claims import Claim, claims
 from ratecast_data.errors import InputError
 from ratecast_data.names import Action, Bank
 from ratecast_data.rates import DEPOSIT_RATE_FROM
+from ratecast_data.roll_call import read_vote
 from ratecast_data.rules import COMMON_NAMES
 from ratecast_data.text import sentences
 
@@ -26,6 +27,8 @@ class Decision:
     change_bp: int | None = None
     lower_bp: int | None = None
     upper_bp: int | None = None
+    votes_for: int | None = None
+    votes_against: int | None = None
     evidence: str | None = None
 
 
@@ -48,6 +51,8 @@ def read_decision(
     text: str, bank: Bank, released: date | None = None, previous_rate: float | None = None
 ) -> Decision:
     """Read clean text. `previous_rate` is the policy rate before it (its top), in percent."""
+    if questions := _QUESTIONS.search(text):
+        text = text[: questions.start()]
     found = [claim for sentence in _candidates(text) for claim in claims(sentence, bank)]
     if bank == "fomc":
         decision = _decide(found, "federal_funds_target")
@@ -57,13 +62,13 @@ def read_decision(
     else:
         decision = _undated_ecb_decision(found)
     if decision.action == "hold" and _may_follow_a_move(found, text):
-        return Decision("unknown")
+        decision = Decision("unknown")
+    in_favour, against, _ = read_vote(text)
+    decision = replace(decision, votes_for=in_favour, votes_against=against)
     return decision if previous_rate is None else _with_previous(decision, previous_rate)
 
 
 def _candidates(text: str) -> Iterator[str]:
-    if questions := _QUESTIONS.search(text):
-        text = text[: questions.start()]
     for paragraph in text.split("\n"):
         if _may_name_rate(paragraph):
             for sentence in sentences(paragraph):
@@ -100,9 +105,9 @@ def _decide(found: list[Claim], rate: PolicyRate) -> Decision:
     if action is None:
         if upper is None:
             return Decision("unknown")
-        return Decision("unknown", rate, None, lower, upper, levelled[0].sentence)
+        return Decision("unknown", rate, None, lower, upper, evidence=levelled[0].sentence)
     change = 0 if action == "hold" else size and (size if action == "hike" else -size)
-    return Decision(action, rate, change, lower, upper, directed[0].sentence)
+    return Decision(action, rate, change, lower, upper, evidence=directed[0].sentence)
 
 
 def _agreed(values: Iterable[_Value | None]) -> _Value | None:

@@ -121,6 +121,16 @@ _QUANTITY = re.compile(
     rf"|(?:{_PERCENT})? ?--? ?(?P<top>{_NUMBER}){_PERCENT}"  # 5.25%-5.50%
     rf"|{_PERCENT}|(?= (?:to|and) -?{_NUMBER}{_PERCENT}))"  # the 5 of "5 to 5-1/4 percent"
 )
+_COUNT_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()
+COUNTS = {word: n for n, word in enumerate(_COUNT_WORDS)} | {str(n): n for n in range(30)}
+_COUNT = rf"\b([12]?\d|{'|'.join(_COUNT_WORDS)})\b"
+_SCORE = rf"{_COUNT}(?: ?--? ?|[ -]to[ -]){_COUNT}"
+# "by a 9 - 3 vote", "by a vote of nine to three", "voted 9-3", "the vote was 9 to 3"
+TALLY = re.compile(
+    rf"\b(?:by|in|on|with) an? {_SCORE} vote\b"
+    rf"|(?:\b(?:by|in|on|with) a vote of |(?<=voted )(?:by )?|(?<=vote was )){_SCORE}(?![./]\d)",
+    re.IGNORECASE | re.ASCII,
+)
 # Asides such as "(ECB)" or "- the rate that steers the stance -".
 _ASIDE = re.compile(r"\((?:[^()\d]{0,80}|\d)\)| - the rate [^-]{1,80} -")
 # A heading that has lost its line break: "Key ECB interest rates The interest rate on ..."
@@ -164,6 +174,8 @@ def _words(sentence: str) -> list[str]:
     text = sentence[heading.end() if heading else 0 :].lower().rstrip(".!")
     if ("release" in text or not text[:1].isalpha()) and (lead := _LEAD.match(text)):
         text = text[lead.end() :]
+    if "vote" in text:
+        text = TALLY.sub("", text)
     if "(" in text or " - " in text:
         text = _ASIDE.sub(" ", text)
     if text[-2:-1] == "/":  # "at 5-1/4 to 5-1/2."
