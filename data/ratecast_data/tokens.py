@@ -60,6 +60,12 @@ class Tokenizer:
         """The tokens of clean text, with no tags and no limit."""
         return self._look_up(_pieces(text))
 
+    def word_lengths(self, text: str) -> list[int]:
+        """How many of the tokens of clean text fall between one space or newline and the next."""
+        words = compare_figures(text.lower()).replace("\n", " ").split(" ")
+        lengths = {word: len(self._look_up(_PIECE.findall(word))) for word in set(words)}
+        return [lengths[word] for word in words]
+
     def encode(self, text: str, bank: Bank, kind: Kind, history: NDArray[np.float64]) -> Encoded:
         """The network's inputs. Refuses a text that is over the token limit."""
         # A word, or 32 letters of one, is at least a token: no need to read far past the limit.

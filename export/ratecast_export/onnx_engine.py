@@ -60,6 +60,11 @@ class OnnxEngine:
     def run(self, batch: Sequence[Encoded]) -> list[Outputs]:
         return [Outputs(*(row for (row,) in self.evaluate(item, _OUTPUTS))) for item in batch]
 
+    def inspect(self, item: Encoded) -> tuple[Outputs, NDArray[np.float32], NDArray[np.float32]]:
+        """Also each position's features, (positions, width), and its weight in `week`."""
+        *rows, features, (attention,) = self.evaluate(item, [*_OUTPUTS, "features", "attention"])
+        return Outputs(*(row for (row,) in rows)), features, attention
+
     def evaluate(self, item: Encoded, outputs: list[str]) -> list[NDArray[np.float32]]:
         """Any of the graph's outputs, which include each position's `features` and `attention`."""
         config, length = self._config, len(item.tokens)

@@ -18,7 +18,16 @@ if TYPE_CHECKING:
         UnavailableError,
     )
     from ratecast.nowcaster import Nowcaster
-    from ratecast.results import Comparison, Forecast, Latency, ModelCard, ModelInfo, Nowcast, Tone
+    from ratecast.results import (
+        Comparison,
+        Explanation,
+        Forecast,
+        Latency,
+        ModelCard,
+        ModelInfo,
+        Nowcast,
+        Tone,
+    )
     from ratecast_data.decision import Decision
     from ratecast_data.errors import BundleError, EngineError, InputError, RatecastError
     from ratecast_data.inputs import Notice
@@ -33,6 +42,7 @@ _HOMES = {
     "DeadlineError": "ratecast.errors",
     "Decision": "ratecast_data.decision",
     "EngineError": "ratecast_data.errors",
+    "Explanation": "ratecast.results",
     "Forecast": "ratecast.results",
     "InputError": "ratecast_data.errors",
     "Latency": "ratecast.results",
@@ -59,6 +69,7 @@ __all__ = [
     "DeadlineError",
     "Decision",
     "EngineError",
+    "Explanation",
     "Forecast",
     "InputError",
     "Latency",

@@ -14,7 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from ratecast.errors import STATUSES, DeadlineError, Problem, ServiceError, UnavailableError
 from ratecast.query import Options, RateHistory
-from ratecast.results import Batch, Comparison, FailedItem, Failure, ModelCard, Nowcast
+from ratecast.results import Batch, Comparison, Explanation, FailedItem, Failure, ModelCard, Nowcast
 from ratecast_data.errors import InputError, RatecastError
 
 _Result = TypeVar("_Result")
@@ -22,6 +22,7 @@ _Http = TypeVar("_Http", httpx.Client, httpx.AsyncClient)
 
 _NOWCAST, _BATCH, _COMPARISON = TypeAdapter(Nowcast), TypeAdapter(Batch), TypeAdapter(Comparison)
 _CARD, _FAILURE = TypeAdapter(ModelCard), TypeAdapter(Failure)
+_EXPLANATION = TypeAdapter(Explanation)
 
 # Load balancers forget a connection, in silence, after as little as four idle minutes.
 _LIMITS = httpx.Limits(max_connections=100, keepalive_expiry=200)
@@ -151,6 +152,19 @@ class Client(_Base[httpx.Client]):
         """Up to 256 items, answered in order. A bad one fails alone."""
         return self._call("/nowcast/batch", _batch_body(items), _BATCH, deadline).results
 
+    def explain(
+        self,
+        statement: str,
+        rate_history: RateHistory,
+        *,
+        previous_statement: str | None = None,
+        deadline: float | None = None,
+        **options: Unpack[Options],
+    ) -> Explanation:
+        body = _body(statement, rate_history, **options)
+        body["previous_statement"] = previous_statement
+        return self._call("/explain", body, _EXPLANATION, deadline)
+
     def compare(
         self,
         statement: str,
@@ -205,6 +219,19 @@ class AsyncClient(_Base[httpx.AsyncClient]):
         self, items: Iterable[Item], *, deadline: float | None = None
     ) -> list[Nowcast | FailedItem]:
         return (await self._call("/nowcast/batch", _batch_body(items), _BATCH, deadline)).results
+
+    async def explain(
+        self,
+        statement: str,
+        rate_history: RateHistory,
+        *,
+        previous_statement: str | None = None,
+        deadline: float | None = None,
+        **options: Unpack[Options],
+    ) -> Explanation:
+        body = _body(statement, rate_history, **options)
+        body["previous_statement"] = previous_statement
+        return await self._call("/explain", body, _EXPLANATION, deadline)
 
     async def compare(
         self,

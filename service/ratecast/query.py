@@ -32,6 +32,11 @@ class Prepared:
     reading: Reading
     encoded: Encoded
 
+    @property
+    def longest(self) -> int:
+        """The tokens of the longest pass that it needs."""
+        return len(self.encoded.tokens)
+
 
 @dataclass(slots=True)
 class Query:
@@ -42,6 +47,10 @@ class Query:
     released: date | None = None
     previous_rate: float | None = None
     two_year_yield: float | None = None
+
+    @property
+    def characters(self) -> int:
+        return len(self.statement)
 
     def prepare(self, tokenizer: Tokenizer) -> Prepared:
         reading = read_inputs(

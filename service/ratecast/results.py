@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from typing import Any, Literal, Self
 
 from ratecast.errors import Problem
 from ratecast_data.decision import Decision
 from ratecast_data.inputs import Notice
-from ratecast_data.names import Bank, Direction, Kind, Stance
+from ratecast_data.names import STANCES, Bank, Direction, Kind, Stance
+from ratecast_data.votes import Dissent
+
+Change = Literal["same", "added", "removed"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +26,13 @@ class Tone:
     score: float
     """Hawkish less dovish."""
     probabilities: dict[Stance, float]
+
+    @classmethod
+    def of(cls, probabilities: list[float]) -> Self:
+        """From dovish, neutral and hawkish."""
+        dovish, neutral, hawkish = probabilities
+        named: dict[Stance, float] = {"hawkish": hawkish, "neutral": neutral, "dovish": dovish}
+        return cls(STANCES[probabilities.index(max(probabilities))], hawkish - dovish, named)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +80,57 @@ class Nowcast(Answer):
     input_hash: str
     model: ModelInfo
     latency_ms: Latency
+
+
+@dataclass(frozen=True, slots=True)
+class Phrase:
+    text: str
+    contribution: dict[Direction, float]
+    """What it adds to the logits of `network_probabilities`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    text: str
+    paragraph: int
+    stance: Tone | None
+    """None if the network did not read it."""
+    contribution: dict[Direction, float]
+    """The sum of its phrases'."""
+    phrases: tuple[Phrase, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    change: Change
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Redline:
+    segments: tuple[Segment, ...]
+    """Without those that were removed, they join up to the statement's clean text."""
+    similarity: float
+    """The share of both texts' words that they have in common and in order."""
+    previous_stance: Tone
+    stance_change: float
+    """This score less the previous one: above zero is more hawkish."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reasons:
+    sentences: tuple[Sentence, ...]
+    baseline: dict[Direction, float]
+    """The part of the logits that belongs to no sentence."""
+    dissents: tuple[Dissent, ...]
+    redline: Redline | None
+    rate_history: tuple[float, ...]
+    """The monthly means that were used, oldest first."""
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation(Reasons):
+    nowcast: Nowcast
 
 
 @dataclass(frozen=True, slots=True)

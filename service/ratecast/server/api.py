@@ -27,14 +27,16 @@ from ratecast.errors import (
     UnauthorizedError,
 )
 from ratecast.nowcaster import new_request_id
-from ratecast.results import Batch, Comparison, Failure, Nowcast
-from ratecast.server.requests import BatchRequest, NowcastRequest
+from ratecast.results import Batch, Comparison, Explanation, Failure, Nowcast
+from ratecast.server.page import PAGE_PATHS
+from ratecast.server.requests import BatchRequest, ExplainRequest, NowcastRequest
 from ratecast.server.service import Call, Service
+from ratecast.server.uploads import RateFile, StatementFile
 from ratecast_data.errors import InputError
 
 Headers = list[tuple[bytes, bytes]]
 
-OPEN_PATHS = frozenset({"/", "/docs", "/openapi.json", "/livez", "/readyz"})
+OPEN_PATHS = PAGE_PATHS | {"/docs", "/openapi.json", "/livez", "/readyz"}
 REQUEST_ID = re.compile(rb"[A-Za-z0-9._:-]{1,64}")
 
 _MEGABYTE = 1 << 20
@@ -52,7 +54,8 @@ _ERROR_HEADERS: dict[int, Headers] = {
 @dataclass(frozen=True)
 class Route:
     summary: str
-    request: type[BaseModel]
+    request: type[BaseModel] | None
+    """None if the body is a file."""
     result: type
     handle: Callable[[Service, bytes, Call], Awaitable[object]]
     megabytes: int = 2
@@ -63,6 +66,20 @@ ROUTES = {
     "/nowcast": Route("Nowcast one text", NowcastRequest, Nowcast, Service.nowcast),
     "/nowcast/batch": Route(
         "Nowcast many texts, in order", BatchRequest, Batch, Service.batch, megabytes=16, at_once=4
+    ),
+    "/explain": Route(
+        "Nowcast one text, with reasons and a redline", ExplainRequest, Explanation, Service.explain
+    ),
+    "/read/statement": Route(
+        "A text, HTML or PDF file as clean text",
+        None,
+        StatementFile,
+        Service.read_statement,
+        megabytes=16,
+        at_once=4,
+    ),
+    "/read/rates": Route(
+        "A rate file as `rate_history`", None, RateFile, Service.read_rates, megabytes=16, at_once=4
     ),
     "/compare": Route(
         "Time Hyena and Longformer on one text (with --compare)",
@@ -89,9 +106,8 @@ class Api:
             return await self._site(scope, receive, send)
 
         given_id = headers.get(b"x-request-id", b"")
-        call = Call(
-            given_id.decode() if REQUEST_ID.fullmatch(given_id) else new_request_id(), started
-        )
+        request_id = given_id.decode() if REQUEST_ID.fullmatch(given_id) else new_request_id()
+        call = Call(request_id, started, scope["query_string"])
         try:
             if not authorized or route is None:
                 raise UnauthorizedError("send the API key as `Authorization: Bearer KEY`")
@@ -211,6 +227,8 @@ async def _read_body(receive: Receive, headers: dict[bytes, bytes], megabytes: i
 
 
 def _server_timing(result: object) -> Headers:
+    if isinstance(result, Explanation):
+        result = result.nowcast
     if not isinstance(result, Nowcast):
         return []
     ms = result.latency_ms

@@ -22,7 +22,7 @@ _BUCKETS_MS = (
     *(75, 100, 250, 500, 750, 1_000, 1_500, 2_500, 5_000, 10_000, 30_000),
 )
 _STAGES = ("total", "preprocess", "queue", "inference")
-_ROUTES = ("/nowcast", "/nowcast/batch")
+_ROUTES = ("/nowcast", "/nowcast/batch", "/explain", "/read/statement", "/read/rates")
 _ALARMING = ("decision_unknown", "network_disagrees")
 
 

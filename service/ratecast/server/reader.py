@@ -5,12 +5,14 @@ In a thread they would contend for the GIL, and delay every statement that met t
 
 from collections.abc import Callable
 
+from ratecast.explain.outline import ExplainQuery
 from ratecast.query import Prepared, Query
 from ratecast.server.process import Child
 from ratecast_data.tokens import Tokenizer
 
+Readable = Query | ExplainQuery
 # The model's id, its tokenizer's arguments if the child lacks them, and what to read.
-_Task = tuple[str, tuple[str, int | None] | None, Query]
+_Task = tuple[str, tuple[str, int | None] | None, Readable]
 
 
 class Reader:
@@ -18,7 +20,9 @@ class Reader:
         self._child = Child(_start, niceness=10)
         self.close = self._child.close
 
-    def prepare(self, query: Query, model_id: str, tokenizer: tuple[str, int | None]) -> Prepared:
+    def prepare(
+        self, query: Readable, model_id: str, tokenizer: tuple[str, int | None]
+    ) -> Prepared:
         prepared = self._child.ask((model_id, None, query))
         prepared = prepared or self._child.ask((model_id, tokenizer, query))
         assert prepared

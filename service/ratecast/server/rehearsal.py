@@ -47,7 +47,7 @@ _PAGE: dict[str, Any] = {
 _LONG_PAGE = _PAGE | {"statement": _PAGE["statement"] + "<br>" * 4000}
 _MINUTES = EXAMPLE | {"statement": _OUTLOOK * 16, "bank": "fomc", "kind": "minutes"}
 
-_HEAD = b"POST /nowcast HTTP/1.1\r\nconnection: close\r\ncontent-length: %d\r\n\r\n"
+_HEAD = b"POST %s HTTP/1.1\r\nconnection: close\r\ncontent-length: %d\r\n\r\n"
 _ROUNDS = 12  # Python specialises a function's bytecode after eight calls
 _ROUNDS_SECONDS = 0.3  # a large model is slow enough not to need that
 
@@ -66,6 +66,7 @@ class Rehearsal:
         self._service.nowcaster = nowcaster
         for body in (_LONG_PAGE, _MINUTES, _PAGE):
             await self._post(body)
+        await self._post(_FOMC | {"previous_statement": EXAMPLE["statement"]}, b"/explain")
         await asyncio.gather(self._post(_FOMC), self._post(_ECB))
         stop = perf_counter() + _ROUNDS_SECONDS
         for _ in range(_ROUNDS):
@@ -81,9 +82,9 @@ class Rehearsal:
         self._service.log.close()
         self._sink.close()
 
-    async def _post(self, body: dict[str, Any]) -> None:
+    async def _post(self, body: dict[str, Any], path: bytes = b"/nowcast") -> None:
         content = orjson.dumps(body)
-        response = await self._transport.exchange(_HEAD % len(content) + content)
+        response = await self._transport.exchange(_HEAD % (path, len(content)) + content)
         head, _, answer = response.partition(b"\r\n\r\n")
         if head.split()[1] not in (b"200", b"429"):  # a full queue is warm already
             cause = orjson.loads(answer)["error"]["message"]

@@ -71,6 +71,12 @@ class NowcastRequest(BaseModel):
         )
 
 
+class ExplainRequest(NowcastRequest):
+    previous_statement: str | None = Field(
+        None, description="Text or HTML. It adds the redline, and the change in stance"
+    )
+
+
 class BatchRequest(BaseModel):
     model_config = _STRICT | ConfigDict(json_schema_extra={"examples": [{"items": [EXAMPLE]}]})
 

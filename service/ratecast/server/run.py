@@ -79,7 +79,7 @@ class Server:
         scheduler, metrics = Scheduler(settings), Metrics()
         cache = None if settings.no_cache else MemoryCache(settings.cache_size)
         self.service = service = Service(nowcaster, scheduler, metrics, log, cache)
-        site = create_site(service, self.ready, has_key=bool(settings.api_key))
+        site = create_site(service, self.ready, settings)
         self._api = Api(service, site, settings.api_key)
         self._rehearsal = Rehearsal(nowcaster, scheduler)
         metrics.watch(lambda: service.nowcaster.info, scheduler.lanes, log)
@@ -103,6 +103,7 @@ class Server:
         async with AsyncExitStack() as stack:
             stack.callback(service.scheduler.close)
             stack.callback(service.splitter.close)
+            stack.callback(service.uploads.close)
             stack.callback(self._rehearsal.close)
             chores = [self._reload_when_asked, self._keep_warm, self._watch_workers]
             if settings.redis_url:

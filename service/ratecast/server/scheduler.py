@@ -1,22 +1,26 @@
 """Cleaning, tokenizing and inference, off the event loop and sorted by what they cost.
 
-statements  short texts
-pages       long HTML, or a long history, either of which may come with a short text
-bulk        long texts and the items of batches, at a low priority
+statements    short texts
+pages         long HTML, or a long history, either of which may come with a short text
+explanations  either of those for /explain, which thus takes no nowcast's place
+bulk          long texts and the items of batches, at a low priority
 
 A text that proves long once it is tokenized moves to `bulk` for its inference.
 """
 
 import asyncio
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from time import perf_counter
+from typing import Any, Generic, TypeVar
 
 from ratecast.errors import UnavailableError
+from ratecast.explain.outline import ExplainQuery
 from ratecast.nowcaster import Nowcaster
 from ratecast.query import Prepared, Query
-from ratecast.results import Answer
+from ratecast.results import Answer, Reasons
 from ratecast.server.lane import Lane
-from ratecast.server.reader import Reader
+from ratecast.server.reader import Readable, Reader
 from ratecast.settings import Settings
 from ratecast_export.bundle import Bundle
 
@@ -24,12 +28,14 @@ _SHORT_CHARACTERS = 12_000
 _SHORT_TOKENS = 2_048
 _SHORT_HISTORY = 4_096  # dated points
 
+_Answer = TypeVar("_Answer")
+
 
 @dataclass(slots=True)
-class Computed:
+class Computed(Generic[_Answer]):
     """The times are in seconds."""
 
-    answer: Answer
+    answer: _Answer
     lane: str
     preprocess: float
     queue: float
@@ -39,20 +45,22 @@ class Computed:
 @dataclass(slots=True, eq=False)
 class _Job:
     nowcaster: Nowcaster
-    query: Query
+    step: Callable[[Sequence[Any]], list[Any]]
+    """The nowcaster's method that takes prepared queries to answers."""
+    query: Readable
     reserved: bool
     lane: "Lane[_Job]"
-    future: asyncio.Future[Computed]
+    future: asyncio.Future[Computed[Any]]
     submitted: float
     prepared: Prepared | None = None
     preprocess: float = 0.0
 
-    def settle(self, outcome: Computed | Exception) -> None:
+    def settle(self, outcome: Computed[Any] | Exception) -> None:
         """From any thread."""
         if not self.future.done():
             self.future.get_loop().call_soon_threadsafe(self._resolve, outcome)
 
-    def _resolve(self, outcome: Computed | Exception) -> None:
+    def _resolve(self, outcome: Computed[Any] | Exception) -> None:
         if self.future.done():
             return
         if isinstance(outcome, Exception):
@@ -68,21 +76,24 @@ class Scheduler:
         self._reader = Reader()
         self._statements = Lane("statements", self._serve, settings.workers, size)
         self._pages = Lane("pages", self._serve, 1, -(-size // 4))
+        self._explanations = Lane("explanations", self._serve, 1, -(-size // 4))
         self._bulk = Lane("bulk", self._serve, 1, -(-size // 16), niceness=10)
-        self.lanes = (self._statements, self._pages, self._bulk)
+        self.lanes = (self._statements, self._pages, self._explanations, self._bulk)
         self.refuse_if_flooded = self._statements.refuse_if_flooded
 
-    async def compute(self, nowcaster: Nowcaster, query: Query, in_batch: bool = False) -> Computed:
+    async def compute(
+        self, nowcaster: Nowcaster, query: Query, in_batch: bool = False
+    ) -> Computed[Answer]:
         """Cancelling this drops the work, unless the engine has begun it."""
         lane = self._bulk if in_batch else self._lane_for(query)
-        future = asyncio.get_running_loop().create_future()
-        job = _Job(nowcaster, query, in_batch, lane, future, perf_counter())
-        lane.put(job)
-        try:
-            return await job.future
-        except asyncio.CancelledError:
-            job.lane.withdraw(job)
-            raise
+        return await self._submit(nowcaster, nowcaster.infer, query, lane, reserved=in_batch)
+
+    async def explain(
+        self, nowcaster: Nowcaster, query: ExplainQuery
+    ) -> Computed[tuple[Answer, Reasons]]:
+        texts = (query.query.statement, query.previous_statement or "")
+        lane = self._bulk if any(map(_is_long_text, texts)) else self._explanations
+        return await self._submit(nowcaster, nowcaster.dissect, query, lane, reserved=False)
 
     def check(self) -> bool:
         """Whether every worker is well. Fails the jobs that would otherwise wait for ever."""
@@ -103,29 +114,45 @@ class Scheduler:
             lane.close()
         self._reader.close()
 
+    async def _submit(
+        self,
+        nowcaster: Nowcaster,
+        step: Callable[[Sequence[Any]], list[_Answer]],
+        query: Readable,
+        lane: Lane[_Job],
+        reserved: bool,
+    ) -> Computed[_Answer]:
+        future = asyncio.get_running_loop().create_future()
+        job = _Job(nowcaster, step, query, reserved, lane, future, perf_counter())
+        lane.put(job)
+        try:
+            return await job.future
+        except asyncio.CancelledError:
+            job.lane.withdraw(job)
+            raise
+
     def _lane_for(self, query: Query) -> Lane[_Job]:
-        if len(query.statement) > _SHORT_CHARACTERS:
-            return self._pages if "<" in query.statement[:1024] else self._bulk
+        if query.characters > _SHORT_CHARACTERS:
+            return self._bulk if _is_long_text(query.statement) else self._pages
         return self._pages if len(query.rate_history) > _SHORT_HISTORY else self._statements
 
     def _serve(self, lane: Lane[_Job], jobs: list[_Job]) -> None:
         """Batch whatever is waiting already, up to the engine's budget. Nothing waits for more."""
-        nowcaster = jobs[0].nowcaster
-        budget = nowcaster.engine.batch_tokens
+        step, budget = jobs[0].step, jobs[0].nowcaster.engine.batch_tokens
         batch: list[tuple[_Job, Prepared]] = []
         longest = 0
         for job in jobs:  # which grows
             if prepared := self._prepare(lane, job):
-                tokens = len(prepared.encoded.tokens)
+                tokens = prepared.longest
                 if batch and (len(batch) + 1) * max(longest, tokens) > budget:
-                    self._infer(nowcaster, batch)
-                    return self._infer(nowcaster, [(job, prepared)])
+                    self._infer(batch)
+                    return self._infer([(job, prepared)])
                 batch.append((job, prepared))
                 longest = max(longest, tokens)
             has_room = batch and (len(batch) + 1) * longest <= budget
-            if has_room and (more := lane.take_if(lambda other: other.nowcaster is nowcaster)):
+            if has_room and (more := lane.take_if(lambda other: other.step == step)):
                 jobs.append(more)
-        return self._infer(nowcaster, batch)
+        return self._infer(batch)
 
     def _prepare(self, lane: Lane[_Job], job: _Job) -> Prepared | None:
         """None if the job is abandoned, fails, or moves on."""
@@ -134,7 +161,7 @@ class Scheduler:
                 started = perf_counter()
                 job.prepared = self._read(job.query, job.nowcaster.bundle)
                 job.preprocess = perf_counter() - started
-                if lane is not self._bulk and len(job.prepared.encoded.tokens) > _SHORT_TOKENS:
+                if lane is not self._bulk and job.prepared.longest > _SHORT_TOKENS:
                     job.lane = self._bulk
                     self._bulk.put(job)
                     return None
@@ -143,26 +170,31 @@ class Scheduler:
             return None
         return None if job.future.done() else job.prepared
 
-    def _read(self, query: Query, bundle: Bundle) -> Prepared:
-        if len(query.statement) > _SHORT_CHARACTERS:
+    def _read(self, query: Readable, bundle: Bundle) -> Prepared:
+        if query.characters > _SHORT_CHARACTERS:
             tokenizer = bundle.tokenizer.json, bundle.config.keep_last
             return self._reader.prepare(query, bundle.id, tokenizer)
         return query.prepare(bundle.tokenizer)
 
-    def _infer(self, nowcaster: Nowcaster, batch: list[tuple[_Job, Prepared]]) -> None:
+    def _infer(self, batch: list[tuple[_Job, Prepared]]) -> None:
         if not batch:
             return
         started = perf_counter()
         try:
-            answers = nowcaster.infer([prepared for _, prepared in batch])
+            answers = batch[0][0].step([prepared for _, prepared in batch])
         except Exception as error:
             if len(batch) == 1:
                 batch[0][0].settle(error)
             else:
                 for item in batch:  # alone, so that only the item at fault fails
-                    self._infer(nowcaster, [item])
+                    self._infer([item])
             return
         inference = perf_counter() - started
         for (job, _), answer in zip(batch, answers, strict=True):
             queue = started - job.submitted - job.preprocess
             job.settle(Computed(answer, job.lane.name, job.preprocess, queue, inference))
+
+
+def _is_long_text(statement: str) -> bool:
+    """A long page may yet hold a short text."""
+    return len(statement) > _SHORT_CHARACTERS and "<" not in statement[:1024]

@@ -4,18 +4,27 @@ import asyncio
 from dataclasses import dataclass, field
 from time import perf_counter
 from typing import TYPE_CHECKING
+from urllib.parse import parse_qsl
 
 from ratecast.errors import NotFoundError, Problem, ServiceError
+from ratecast.explain.outline import ExplainQuery
 from ratecast.nowcaster import Nowcaster, latency_ms
 from ratecast.query import Query
-from ratecast.results import Answer, Batch, Comparison, Contender, FailedItem, Nowcast
+from ratecast.results import Answer, Batch, Comparison, Contender, Explanation, FailedItem, Nowcast
 from ratecast.server.cache import Flights, MemoryCache
 from ratecast.server.logs import Log, trace
 from ratecast.server.metrics import Metrics
 from ratecast.server.process import Child
-from ratecast.server.requests import NowcastRequest, batch_splitter, parse, split_batch
+from ratecast.server.requests import (
+    ExplainRequest,
+    NowcastRequest,
+    batch_splitter,
+    parse,
+    split_batch,
+)
 from ratecast.server.rival import Rival
 from ratecast.server.scheduler import Computed, Scheduler
+from ratecast.server.uploads import RateFile, StatementFile, Uploads
 
 if TYPE_CHECKING:
     from ratecast.server.redis_store import RedisStore
@@ -23,11 +32,14 @@ if TYPE_CHECKING:
 _BATCH_WINDOW = 8  # items in the queue at once, so that other long texts get their turn
 _LARGE_BATCH_BYTES = 128 << 10  # parsing more would hold the event loop for over a millisecond
 
+_Found = Answer | Computed[Answer]
+
 
 @dataclass(slots=True)
 class Call:
     request_id: str
     started: float
+    query_string: bytes = b""
 
 
 @dataclass
@@ -41,7 +53,8 @@ class Service:
     redis: "RedisStore | None" = None
     rival: Rival | None = None
     splitter: Child[bytes, list[bytes]] = field(default_factory=lambda: Child(batch_splitter, 10))
-    _flights: Flights[Answer | Computed] = field(default_factory=Flights)
+    uploads: Uploads = field(default_factory=Uploads)
+    _flights: Flights[_Found] = field(default_factory=Flights)
     _comparing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def refuse_if_flooded(self) -> None:
@@ -71,6 +84,30 @@ class Service:
                 tasks.append(group.create_task(answer(item, own)))
                 await asyncio.sleep(0)  # parse one item in each turn of the event loop
         return Batch([task.result() for task in tasks])
+
+    async def explain(self, body: bytes, call: Call) -> Explanation:
+        nowcaster, request = self.nowcaster, parse(ExplainRequest, body)
+        nowcaster.require(request.model_id)
+        query = request.query()
+        computed = await self.scheduler.explain(
+            nowcaster, ExplainQuery(query, request.previous_statement)
+        )
+        stages = computed.preprocess, computed.queue, computed.inference
+        latency = latency_ms(perf_counter() - call.started, *stages)
+        explained = nowcaster.explanation(
+            *computed.answer, call.request_id, query.digest(), latency
+        )
+        self.metrics.observe(latency, computed.lane)
+        self.metrics.inferences.inc()
+        self._audit("explain", explained.nowcast)
+        return explained
+
+    async def read_statement(self, body: bytes, call: Call) -> StatementFile:
+        return await self.uploads.statement(body)
+
+    async def read_rates(self, body: bytes, call: Call) -> RateFile:
+        parameters = dict(parse_qsl(call.query_string.decode(errors="replace")))
+        return await self.uploads.rates(body, parameters.get("column"))
 
     async def compare(self, body: bytes, call: Call) -> Comparison:
         if self.rival is None:
@@ -117,7 +154,7 @@ class Service:
         query = request.query()
         input_hash = query.digest()
         if self.cache is None:
-            found: Answer | Computed = await self.scheduler.compute(nowcaster, query, in_batch)
+            found: _Found = await self.scheduler.compute(nowcaster, query, in_batch)
         else:
             found = await self._find(self.cache, nowcaster, query, input_hash, in_batch)
 
@@ -133,13 +170,13 @@ class Service:
 
     async def _find(
         self, cache: MemoryCache, nowcaster: Nowcaster, query: Query, digest: str, in_batch: bool
-    ) -> Answer | Computed:
+    ) -> _Found:
         key = f"{nowcaster.info.id}:{nowcaster.info.engine}:{digest}"
         if answer := cache.get(key):
             self.metrics.lookups("memory").inc()
             return answer
 
-        async def fetch() -> Answer | Computed:
+        async def fetch() -> _Found:
             if self.redis and (shared := await self.redis.get(key)):
                 self.metrics.lookups("redis").inc()
                 cache.put(key, shared)
@@ -159,18 +196,21 @@ class Service:
         return found
 
     def _record(self, nowcast: Nowcast, lane: str) -> None:
-        metrics, decision = self.metrics, nowcast.decision
+        metrics = self.metrics
         metrics.observe(nowcast.latency_ms, lane)
         metrics.predictions(nowcast.bank, nowcast.label).inc()
-        warnings = [notice.code for notice in nowcast.warnings]
-        for code in warnings:
-            metrics.warnings(code).inc()
+        for notice in nowcast.warnings:
+            metrics.warnings(notice.code).inc()
         if not nowcast.cached:
             metrics.inferences.inc()
             if self.redis:
                 self.redis.publish(nowcast)
+        self._audit("nowcast", nowcast)
+
+    def _audit(self, event: str, nowcast: Nowcast) -> None:
+        decision = nowcast.decision
         self.log.write(
-            "nowcast",
+            event,
             request_id=nowcast.request_id,
             input_hash=nowcast.input_hash,
             model=nowcast.model.id,
@@ -183,7 +223,7 @@ class Service:
             action=decision and decision.action,
             change_bp=decision and decision.change_bp,
             stance=nowcast.stance.score,
-            warnings=warnings,
+            warnings=[notice.code for notice in nowcast.warnings],
             cached=nowcast.cached,
             latency_ms=nowcast.latency_ms.total,
         )

@@ -1,4 +1,4 @@
-"""The routes that only read: the model card, probes, metrics, and the OpenAPI document."""
+"""The routes that only read: the page, the model card, probes, metrics and OpenAPI."""
 
 from collections.abc import Callable
 from functools import cache
@@ -6,7 +6,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.openapi.utils import get_openapi
-from fastapi.responses import JSONResponse, PlainTextResponse, RedirectResponse
+from fastapi.responses import JSONResponse, PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import TypeAdapter
 from starlette.exceptions import HTTPException
@@ -16,7 +16,9 @@ from ratecast.errors import MethodError, NotFoundError, Problem
 from ratecast.nowcaster import new_request_id
 from ratecast.results import Failure, ModelCard
 from ratecast.server.api import OPEN_PATHS, REQUEST_ID, ROUTES
+from ratecast.server.page import page_router
 from ratecast.server.service import Service
+from ratecast.settings import Settings
 
 _FAILURE = TypeAdapter(Failure)
 _FAILURES = {
@@ -42,18 +44,26 @@ _HEADERS = [
         "schema": {"type": "string"},
     },
 ]
+_COLUMN = {
+    "name": "column",
+    "in": "query",
+    "description": "The heading of the column that holds the rates, if there are several",
+    "schema": {"type": "string"},
+}
+_FILE = {
+    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+}
 
 
-def create_site(service: Service, ready: Callable[[], bool], has_key: bool) -> FastAPI:
+def create_site(service: Service, ready: Callable[[], bool], settings: Settings) -> FastAPI:
+    has_key = bool(settings.api_key)
     site = FastAPI(title="Ratecast", redoc_url=None, redirect_slashes=False)
     probe: dict[str, Any] = {
         "response_class": PlainTextResponse,
         "responses": {503: {"content": {"text/plain": {"schema": {"type": "string"}}}}},
     }
 
-    @site.get("/", include_in_schema=False)
-    async def home() -> Response:
-        return RedirectResponse("docs")
+    site.include_router(page_router(has_key, settings.compare))
 
     @site.get("/model", summary="The model card")
     async def model() -> ModelCard:
@@ -92,7 +102,8 @@ def _document(site: FastAPI, has_key: bool) -> dict[str, Any]:
     document = get_openapi(title=site.title, version=__version__, routes=site.routes)
     shapes: list[Any] = [(Failure, "serialization", _FAILURE)]
     for route in ROUTES.values():
-        shapes.append((route.request, "validation", TypeAdapter(route.request)))
+        if route.request:
+            shapes.append((route.request, "validation", TypeAdapter(route.request)))
         shapes.append((route.result, "serialization", TypeAdapter(route.result)))
     references, schemas = TypeAdapter.json_schemas(
         shapes, ref_template="#/components/schemas/{model}"
@@ -112,8 +123,9 @@ def _document(site: FastAPI, has_key: bool) -> dict[str, Any]:
         operation = {
             "summary": route.summary,
             "operationId": route.handle.__name__,
-            "parameters": _HEADERS,
-            "requestBody": {"required": True} | content[route.request],
+            "parameters": [*_HEADERS, _COLUMN] if path == "/read/rates" else _HEADERS,
+            "requestBody": {"required": True}
+            | (content[route.request] if route.request else _FILE),
             "responses": responses,
         }
         computing[path] = {"post": operation}

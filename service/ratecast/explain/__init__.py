@@ -1,0 +1,1 @@
+"""Why the network answers as it does, and what changed since the last statement."""

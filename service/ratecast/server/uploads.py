@@ -1,0 +1,71 @@
+"""Files as users have them, read in a low-priority process: a PDF holds the GIL for long."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from ratecast.errors import DeadlineError
+from ratecast.server.process import Child
+from ratecast.server.requests import Point
+
+_File = TypeVar("_File")
+_READING_SECONDS = 30
+
+
+@dataclass(frozen=True, slots=True)
+class StatementFile:
+    statement: str
+
+
+@dataclass(frozen=True, slots=True)
+class RateFile:
+    rate_history: list[float] | list[Point]
+
+
+class Uploads:
+    def __init__(self) -> None:
+        self._child: Child[Callable[[], Any], Any] = Child(_start, niceness=15)
+        self._turn = asyncio.Lock()
+        self.close = self._child.close
+
+    async def statement(self, content: bytes) -> StatementFile:
+        return await self._read(partial(_statement, content))
+
+    async def rates(self, content: bytes, column: str | None) -> RateFile:
+        return await self._read(partial(_rates, content, column))
+
+    async def _read(self, task: Callable[[], _File]) -> _File:
+        """A file that nobody waits for any more must not hold up the next: its reader is ended."""
+        async with self._turn:
+            try:
+                file: _File = await asyncio.wait_for(self._child.ask_async(task), _READING_SECONDS)
+            except TimeoutError:
+                self.close()
+                raise DeadlineError(f"the file took over {_READING_SECONDS} s to read") from None
+            except asyncio.CancelledError:
+                self.close()
+                raise
+        return file
+
+
+def _start() -> Callable[[Callable[[], Any]], Any]:
+    return lambda task: task()
+
+
+def _statement(content: bytes) -> StatementFile:
+    from ratecast_data.statement_file import statement_text
+
+    from ratecast_data.inputs import clean_statement
+
+    return StatementFile(clean_statement(statement_text(content)))
+
+
+def _rates(content: bytes, column: str | None) -> RateFile:
+    from ratecast_data.rate_file import parse_rates
+
+    history: list[Any] = list(parse_rates(content, column))
+    if history and isinstance(history[0], tuple):
+        history = [Point(date=day, rate=rate) for day, rate in history]
+    return RateFile(history)
