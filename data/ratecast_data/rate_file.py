@@ -1,159 +1,236 @@
-"""A file of rates, as FRED, the ECB's portal, a spreadsheet or a program saves it."""
+"""A file of rates, as FRED, the New York Fed, the ECB's portal or a spreadsheet saves it."""
 
-import csv
-import json
 import re
-from datetime import date, datetime
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from itertools import compress
 from pathlib import Path
 
+from ratecast_data.dates import could_be_dates, date_fault, read_dates
 from ratecast_data.errors import InputError
+from ratecast_data.names import HISTORY_MONTHS, Bank
+from ratecast_data.rate_table import RateTable, is_summary
+from ratecast_data.rates import Series
+from ratecast_data.tables import TableError, cell, heading_key, number, read_sheets
+from ratecast_data.user_files import check_size, read_file
 
-_Rates = list[float] | list[tuple[date, float]]
-_Row = tuple[int, list[str]]  # a line number and its cells
+Rates = list[float] | list[tuple[date, float]]
 
-_NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)? ?%?")
-_MISSING = frozenset({"", ".", "-", "na", "n/a", "#n/a", "nan", "nd", "null"})
-_TIME_OF_DAY = re.compile(r"[T ]\d\d?:\d\d.*")
-_DATE_MARKS = re.compile(r"[-/.,\s]+")
-# Marks between the parts of a date are spaces here.
-_DATE_FORMATS = (
-    *("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%Y%m%d"),
-    *("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y"),
-    *("%Y %m", "%m %Y", "%YM%m", "%Y%b", "%b %Y", "%B %Y", "%b %y"),
-)
+_MOST_BYTES = 64 << 20
+_MISSING = re.compile(r"[-.\u2013\u2014]*|#?n[./]?[ad]\.?|nan|nc|null|none|holiday", re.IGNORECASE)
+_PROSE = re.compile(r"[^\W\d]{2}[: ]")  # a note below the table, rather than a mistyped rate
+# The rate among many columns: at the New York Fed, in its JSON, and in the ECB's csvdata.
+_RATE_HEADINGS = ("rate", "percentrate", "obsvalue")
+# Where those files name each row's series, and the overnight rates among them.
+_SERIES_HEADINGS = ("ratetype", "type", "key", "serieskey", "series", "seriesid")
+_OVERNIGHT_SERIES = frozenset({"EFFR", "EST.B.EU000A2X2A25.WT"})
+_BANK_SIGNS: dict[Bank, re.Pattern[str]] = {
+    "fomc": re.compile(r"\b(?:dff|effr|fedfunds|dfedtar[ul]?|fed(?:eral)? funds)\b", re.IGNORECASE),
+    "ecb": re.compile(
+        r"(?:\be|€)str\b|\b(?:ecbestr|eonia|euro short-term|est\.b\.)", re.IGNORECASE
+    ),
+}
 
 
-def read_rate_file(path: Path) -> _Rates:
-    """Plain rates in the file's order, or dated ones without the missing days."""
+@dataclass(frozen=True, eq=False)
+class RateFile:
+    rates: Rates
+    series: str
+    """The name that the file gives them, if any."""
+
+    @property
+    def bank(self) -> Bank | None:
+        """Whose rate that name is."""
+        banks = [bank for bank, sign in _BANK_SIGNS.items() if sign.search(self.series)]
+        return banks[0] if len(banks) == 1 else None
+
+    def dated(self) -> Series:
+        points = [point for point in self.rates if isinstance(point, tuple)]
+        if not points:
+            raise InputError("rates", "a backtest needs dated rates, and the file has no dates")
+        return Series.of([day for day, _ in points], [rate for _, rate in points])
+
+
+def parse_rates(content: bytes, column: str | None = None) -> Rates:
+    """What a nowcast takes as its `rate_history`. Raises InputError.
+
+    Plain rates keep the file's order; dated ones lose their missing days. Where the file holds
+    several, `column` names a column, a series or a sheet, or gives a column's number.
+    """
+    return _parse(content, column).rates
+
+
+def read_rate_file(path: Path, column: str | None = None) -> RateFile:
+    content = read_file(path, "rates", _MOST_BYTES)
     try:
-        text = path.read_text(encoding="utf-8-sig").replace("\u2212", "-").strip()
-        rates = _from_json(text) if text.startswith(("[", "{")) else _from_table(_rows(text))
-    except OSError as error:
-        raise InputError("rates", f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError("rates", f"{path} is not UTF-8 text; save it as CSV UTF-8") from None
-    except (ValueError, csv.Error) as error:
-        raise InputError("rates", f"{path}: {error}") from None
-    if not rates:
-        raise InputError("rates", f"{path} holds no list or column of rates")
-    return rates
+        return _parse(content, column)
+    except InputError as error:
+        raise InputError("rates", f"{path}: {error.cause}") from None
 
 
-def _from_json(text: str) -> _Rates:
-    items = json.loads(text, parse_int=float)
-    if isinstance(items, list) and all(isinstance(item, float) for item in items):
-        return items
-    rows = []
-    for number, item in enumerate(items, 1):
-        match item:
-            case {"date": str(day), "rate": rate} | [str(day), rate]:
-                rows.append((number, [day, "" if rate is None else str(rate)]))
-            case _:
-                raise ValueError('JSON must be a list of numbers, or of {"date", "rate"} objects')
-    return _dated(rows, date_column=0, header=[])
+def _parse(content: bytes, wanted: str | None) -> RateFile:
+    check_size(content, "rates", _MOST_BYTES)
+    try:
+        table = _table(map(RateTable.find, read_sheets(content)), wanted)
+        wanted = None if _is(wanted, table.name) and not _matches(table, wanted) else wanted
+        table, series = _one_series(table, wanted)
+        if not table.date_columns and len(table.rows) == 1:
+            return RateFile(_row_of_rates(table), series)
+        column = _rate_column(table, None if _is(wanted, series) else wanted)
+        rates = _dated(table, column) if table.date_columns else _undated(table, column)
+    except TableError as error:
+        raise InputError("rates", str(error)) from None
+    return RateFile(rates, series or table.heading(column))
 
 
-def _rows(text: str) -> list[_Row]:
-    lines = text.splitlines()
-    with_digits = [line for line in lines if re.search(r"\d", line)]
-    # A comma that is the line's only mark, between digits, is a decimal one.
-    unsplit = [line for line in with_digits if not _NUMBER.fullmatch(line.strip())]
-    delimiter = next(
-        (mark for mark in "\t;|," if 2 * sum(mark in line for line in unsplit) >= len(with_digits)),
-        "\t",
+def _is(wanted: str | None, name: str) -> bool:
+    return wanted is not None and heading_key(wanted) == heading_key(name)
+
+
+def _several(things: str, names: Iterable[str]) -> TableError:
+    return TableError(
+        f"several {things} could be the rate ({_list(names)}); name one as the column"
     )
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-    return [(line, cells) for line, cells in rows if any(cells)]
 
 
-def _from_table(rows: list[_Row]) -> _Rates:
-    """Rows above the first with a number are titles, and the last of them is the header."""
-    start = next((at for at, (_, cells) in enumerate(rows) if any(map(_is_number, cells))), None)
-    if start is None:
-        cells = rows[0][1][0].split() if len(rows) == 1 else []  # one row, separated by spaces
-        return [_number(cell, 1) for cell in cells] if all(map(_is_number, cells)) else []
-    line, first = rows[start]
-    dates = next((column for column, cell in enumerate(first) if _is_date(cell)), None)
-
-    def in_table(cells: list[str]) -> bool:
-        dated = dates is not None and len(cells) > 1 and _is_date(_cell(cells, dates))
-        return dated or any(map(_is_number, cells))
-
-    while start and in_table(rows[start - 1][1]):  # days whose rate is missing
-        start -= 1
-    header, body = rows[start - 1][1] if start else [], rows[start:]
-    while not in_table(body[-1][1]):  # notes below the table
-        body.pop()
-    if dates is not None:
-        return _dated(body, dates, header)
-    if len(body) == 1:
-        return [_number(cell, line) for cell in (first if first[-1] else first[:-1])]
-    column = _rate_column(body, header, date_column=None)
-    return [_number(_cell(cells, column), line) for line, cells in body]
+def _list(names: Iterable[str]) -> str:
+    shown = list(names)
+    return ", ".join(shown[:12]) + (", ..." if len(shown) > 12 else "")
 
 
-def _dated(rows: list[_Row], date_column: int, header: list[str]) -> list[tuple[date, float]]:
-    column = _rate_column(rows, header, date_column)
-    days = _dates([(line, _cell(cells, date_column)) for line, cells in rows])
-    return [
-        (day, _number(_cell(cells, column), line))
-        for day, (line, cells) in zip(days, rows, strict=True)
-        if _cell(cells, column).lower() not in _MISSING
-    ]
+def _table(found: Iterable[RateTable | None], wanted: str | None) -> RateTable:
+    """Notes and README sheets hold a figure or two, but no history."""
+    tables = list(filter(None, found))
+    tables = [one for one in tables if _is(wanted, one.name) or _matches(one, wanted)] or tables
+    tables = [one for one in tables if len(one.rows) >= HISTORY_MONTHS] or tables
+    tables = [one for one in tables if one.date_columns] or tables
+    if not tables:
+        raise TableError("the file holds no list or column of rates")
+    if len(tables) > 1:
+        raise _several("sheets", (table.name for table in tables))
+    return tables[0]
 
 
-def _rate_column(rows: list[_Row], header: list[str], date_column: int | None) -> int:
-    numeric = {at for _, cells in rows for at, cell in enumerate(cells) if _is_number(cell)}
-    columns = sorted(at for at in numeric if at != date_column)
-    if not columns:
-        raise ValueError("no column holds rates")
-    if len(columns) > 1:
-        names = ", ".join(_cell(header, at)[:40] or f"column {at + 1}" for at in columns)
-        raise ValueError(
-            f"several columns could be the rate ({names}); keep one, with dates as 2024-12-31"
+def _one_series(table: RateTable, wanted: str | None) -> tuple[RateTable, str]:
+    """Of a table that lists its series one below another."""
+    for column in table.named(*_SERIES_HEADINGS)[:1]:
+        if column in table.date_columns + table.number_columns:
+            break
+        counts = Counter(map(str.strip, table.cells(column)))
+        names = sorted(name for name, count in counts.items() if name and count > 1)
+        chosen = [name for name in names if _is(wanted, name)]
+        chosen = chosen or [name for name in names if name in _OVERNIGHT_SERIES] or names
+        if len(chosen) > 1:
+            raise _several("series", names)
+        if chosen:
+            return table.where(column, chosen[0]), chosen[0]
+    return table, ""
+
+
+def _matches(table: RateTable, wanted: str | None) -> list[int]:
+    """The columns with this heading or number, or else with it in their heading."""
+    if not wanted or not heading_key(wanted):
+        return []
+    columns = range(len(table.sample))
+    return (
+        table.named(heading_key(wanted))
+        or [one for one in columns if wanted.removeprefix("column ") == str(one + 1)]
+        or [one for one in table.number_columns if wanted.lower() in table.heading(one).lower()]
+    )
+
+
+def _rate_column(table: RateTable, wanted: str | None) -> int:
+    numeric = [one for one in table.number_columns if not table.counts_rows(one)]
+    numeric = numeric or table.number_columns
+    if table.titles and numeric and len(table.titles[-1]) == numeric[-1] > 1:
+        raise TableError("its rows have more cells than headings; are decimal commas unquoted?")
+    if wanted is None:
+        columns = table.named(*_RATE_HEADINGS) if len(numeric) > 1 else numeric
+    elif not (columns := _matches(table, wanted)):
+        raise TableError(
+            f"no column is named {wanted!r}; it has {_list(map(table.label, numeric))}"
         )
+    if not columns + numeric:
+        raise TableError("no column holds rates")
+    if len(columns) != 1:
+        raise _several("columns", map(table.label, columns or numeric))
     return columns[0]
 
 
-def _dates(cells: list[tuple[int, str]]) -> list[date]:
-    """All in one format, so that a day above 12 anywhere settles which part is the day."""
-    readings: dict[str, list[date]] = {form: [] for form in _DATE_FORMATS}
-    for line, cell in cells:
-        for form in list(readings):
-            if day := _date(cell, form):
-                readings[form].append(day)
-            else:
-                del readings[form]
-        if not readings:
-            raise ValueError(f"line {line}: {cell[:40]!r} is not a date like those above it")
-    days, *others = readings.values()
-    if any(other != days for other in others):
-        raise ValueError("its dates could be day first or month first; write them as 2024-12-31")
-    return days
+def _date_column(table: RateTable, rate_column: int) -> int:
+    """Series that stand side by side each have their dates to their left."""
+    columns = table.date_columns
+    if len({table.heading(one) for one in columns}) > 1:
+        names = _list(map(table.label, columns))
+        raise TableError(f"several columns could be the date ({names}); head one of them 'date'")
+    return max((one for one in columns if one < rate_column), default=columns[0])
 
 
-def _date(cell: str, form: str) -> date | None:
-    try:
-        return datetime.strptime(_DATE_MARKS.sub(" ", _TIME_OF_DAY.sub("", cell)), form).date()
-    except ValueError:
-        return None
+def _dated(table: RateTable, column: int) -> list[tuple[date, float]]:
+    cells, day_cells = table.cells(column), table.cells(_date_column(table, column))
+    values = {one: number(one) for one in set(cells)}
+    wrong = {
+        one for one, rate in values.items() if rate is None and not _MISSING.fullmatch(one.strip())
+    }
+    for at, one in enumerate(cells if wrong else ()):
+        if one in wrong and could_be_dates([day_cells[at]])[0]:
+            raise _not_a_rate(table.numbers[at], one)
+
+    rows = [at for at, one in enumerate(cells) if values[one] is not None]
+    while rows and _is_note(table.rows[rows[-1]], day_cells[rows[-1]]):
+        rows.pop()
+    days = read_dates([day_cells[at] for at in rows], months=True)
+    if None in days:
+        faults = [
+            at for at in compress(rows, (not day for day in days)) if not is_summary(table.rows[at])
+        ]
+        # A slip in one date can leave the others in doubt, so it is named first.
+        doubtful = could_be_dates([day_cells[at] for at in faults])
+        for _, at in sorted(zip(doubtful, faults, strict=True)):
+            raise TableError(f"row {table.numbers[at]}: {date_fault(day_cells[at])}")
+    rates = [values[cells[at]] for at in rows]
+    points = [
+        (day, rate) for day, rate in zip(days, rates, strict=True) if day and rate is not None
+    ]
+    if not points:
+        raise TableError(f"{table.label(column)} holds no rates")
+    return points
 
 
-def _is_date(cell: str) -> bool:
-    could_be_rate = _is_number(cell) and not (cell.isdigit() and len(cell) == 8)
-    return not could_be_rate and any(_date(cell, form) for form in _DATE_FORMATS)
+def _is_note(row: list[str], day: str) -> bool:
+    """Of a row that has a figure, at the foot of the table."""
+    return is_summary(row) or not (day.strip()[:1].isdigit() or could_be_dates([day])[0])
 
 
-def _cell(cells: list[str], column: int) -> str:
-    return cells[column] if column < len(cells) else ""
+def _undated(table: RateTable, column: int) -> list[float]:
+    # Dates that cannot be read must not pass for a list: it might run newest first.
+    for other, cells in enumerate(table.sample):
+        figures = [one for one in cells if re.search(r"\d", one) and number(one) is None]
+        if other != column and 2 * len(set(figures)) > len(cells):
+            raise TableError(f"{table.label(other)}: {date_fault(figures[0])}")
+    rows = [
+        (at, row)
+        for at, row in zip(table.numbers, table.rows, strict=True)
+        if not is_summary(row) and "".join(row).strip()
+    ]
+    while (
+        rows and number(cell(rows[-1][1], column)) is None and _PROSE.search(" ".join(rows[-1][1]))
+    ):
+        rows.pop()
+    return [_rate(at, cell(row, column)) for at, row in rows]
 
 
-def _is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell))
+def _row_of_rates(table: RateTable) -> list[float]:
+    return [_rate(table.numbers[0], one) for one in table.rows[0] if one.strip()]
 
 
-def _number(cell: str, line: int) -> float:
-    if not _is_number(cell):
-        raise ValueError(f"line {line}: {cell[:40]!r} is not a rate")
-    return float(cell.rstrip("% ").replace(",", "."))
+def _rate(row: int, text: str) -> float:
+    if (rate := number(text)) is None:
+        raise _not_a_rate(row, text)
+    return rate
+
+
+def _not_a_rate(row: int, text: str) -> TableError:
+    return TableError(f"row {row}: {text[:40]!r} is not a rate")

@@ -1,11 +1,12 @@
 """Daily rates, and the 48-month history that was known on a given day."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ratecast_data.errors import InputError
 from ratecast_data.names import HISTORY_MONTHS
@@ -13,6 +14,10 @@ from ratecast_data.names import HISTORY_MONTHS
 # The ECB's policy rate is its deposit rate from this day, and its main refinancing rate before.
 DEPOSIT_RATE_FROM = date(2014, 6, 1)
 EONIA_ENDS = date(2019, 10, 1)  # the euro short-term rate replaces it
+
+_EPOCH = date(1970, 1, 1).toordinal()
+_DAILY_FIXINGS = 15  # in a month, at least
+_LONGEST_CLOSURE = np.timedelta64(4, "D")  # Good Friday to Easter Monday
 
 TREND_MONTHS = (1, 3, 6, 12)
 _TREND_STARTS = -1 - np.array(TREND_MONTHS)
@@ -24,6 +29,17 @@ class Series:
 
     days: NDArray[np.datetime64]
     values: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, days: Sequence[date], rates: ArrayLike) -> Self:
+        """From points in any order. A day may come twice, but only with one rate."""
+        ordinals = np.fromiter(map(date.toordinal, days), np.int64, len(days))
+        values = np.asarray(rates, np.float64)
+        unique, first, each = np.unique(ordinals - _EPOCH, return_index=True, return_inverse=True)
+        if (clashes := values != values[first][each]).any():
+            day = date.fromordinal(ordinals[clashes.argmax()])
+            raise InputError("rate_history", f"has two different rates for {day}")
+        return cls(unique.astype("datetime64[D]"), values[first])
 
     def before(self, cutoff: date) -> Self:
         stop = self.days.searchsorted(np.datetime64(cutoff))
@@ -68,6 +84,13 @@ def monthly_history(rates: Series, released: date) -> NDArray[np.float64]:
             "rate_history",
             f"has no rate for {missing[0]}{others} of the {HISTORY_MONTHS} months before the "
             f"release, {months[0]} to {months[-2]}",
+        )
+    last_day = months[-1].astype("datetime64[D]") - np.timedelta64(1, "D")
+    if counts[-2] >= _DAILY_FIXINGS and rates.days[-1] < last_day - _LONGEST_CLOSURE:
+        raise InputError(
+            "rate_history",
+            f"stops on {rates.days[-1]}, but needs all of {months[-2]}, the last month before the "
+            "release",
         )
     means: NDArray[np.float64] = np.add.reduceat(rates.values[: edges[-1]], edges[:-1]) / counts
     return means

@@ -11,7 +11,7 @@ def read(tmp_path):
     def write_and_read(content):
         path = tmp_path / "rates"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_rate_file(path)
+        return read_rate_file(path).rates
 
     return write_and_read
 
@@ -53,10 +53,10 @@ def test_dated_rates_without_their_missing_days(read, content):
         ("", "holds no list or column"),
         ("01/02/2024,5\n01/03/2024,5", "day first or month first"),
         ("date,low,high\n2024-07-03,5,5.25\n", r"several columns .*\(low, high\)"),
-        ("date,rate\n2024-07-03,about 5\n2024-07-05,5", "line 2: 'about 5' is not a rate"),
-        ("2024-07-03,5\n2024-07-32,5", "line 2: '2024-07-32' is not a date"),
-        ("[5.33, true]", "JSON must be a list of numbers"),
-        (b"PK\x03\x04\xff", "not UTF-8"),
+        ("date,rate\n2024-07-03,about 5\n2024-07-05,5", "row 2: 'about 5' is not a rate"),
+        ("2024-07-03,5\n2024-07-32,5", "row 2: '2024-07-32' is not a date"),
+        ("[5.33, true]", "True. is not a rate"),
+        (b"PK\x03\x04\xff", "damaged workbook"),
     ],
 )
 def test_a_doubtful_file_is_refused_with_the_cause(read, content, message):

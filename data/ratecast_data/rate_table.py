@@ -1,0 +1,130 @@
+"""Where the table is in a sheet of rates: under its titles, above its notes."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise, zip_longest
+from typing import Self
+
+from ratecast_data.dates import could_be_dates
+from ratecast_data.tables import Sheet, TableError, cell, heading_key, number
+
+_SAMPLE_ROWS = 24
+_DATE_HEADINGS = frozenset({"date", "datum", "observationdate", "effectivedate"})
+_SUMMARY = re.compile(r"\b(?:(?:sub)?total|sum|average|avg|mean|median|min|max|count)", re.I)
+
+
+@dataclass(frozen=True)
+class RateTable:
+    name: str
+    titles: list[list[str]]
+    """The rows above the figures. The last of them is the header."""
+    rows: list[list[str]]
+    numbers: list[int]
+    """Of the rows, in the file."""
+
+    @classmethod
+    def find(cls, sheet: Sheet) -> Self | None:
+        numbers = [at for at, row in enumerate(sheet.rows, 1) if any(row)]
+        whole = cls(sheet.name, [], [sheet.rows[at - 1] for at in numbers], numbers)
+        if len(whole.rows) <= 2 * _SAMPLE_ROWS and any(map(_runs_across, whole.rows)):
+            turned = [list(row) for row in zip_longest(*whole.rows, fillvalue="")]
+            whole = cls(sheet.name, [], turned, list(range(1, len(turned) + 1)))
+        if not whole.number_columns:
+            return None
+        start = whole._start()
+        table = cls(sheet.name, whole.rows[:start], whole.rows[start:], whole.numbers[start:])
+        return table._with_joined_dates()
+
+    def heading(self, column: int) -> str:
+        """The nearest title of the column. A row of units may come between."""
+        above = (cell(row, column) for row in self.titles[:-3:-1])
+        return next(filter(heading_key, above), "")
+
+    def label(self, column: int) -> str:
+        return self.heading(column)[:60] or f"column {column + 1}"
+
+    def named(self, *keys: str) -> list[int]:
+        width = max(map(len, self.titles[-2:]), default=0)
+        return [column for column in range(width) if heading_key(self.heading(column)) in keys]
+
+    def cells(self, column: int) -> list[str]:
+        return [row[column] if column < len(row) else "" for row in self.rows]
+
+    def where(self, column: int, value: str) -> Self:
+        kept = [at for at, row in enumerate(self.rows) if cell(row, column) == value]
+        rows, numbers = [self.rows[at] for at in kept], [self.numbers[at] for at in kept]
+        return replace(self, rows=rows, numbers=numbers)
+
+    @cached_property
+    def sample(self) -> list[tuple[str, ...]]:
+        """Each column's cells, in rows from all over the table."""
+        rows = self.rows[: -1 : max(1, len(self.rows) // _SAMPLE_ROWS)] + self.rows[-1:]
+        return list(zip_longest(*(row for row in rows if not is_summary(row)), fillvalue=""))
+
+    @cached_property
+    def date_columns(self) -> list[int]:
+        figures = [[one for one in cells if re.search(r"\d", one)] for cells in self.sample]
+        most = max(map(len, figures), default=0)
+        columns = [
+            column
+            for column, cells in enumerate(figures)
+            if 2 * len(cells) > most and 2 * sum(could_be_dates(cells)) >= len(cells)
+        ]
+        return [column for column in self.named(*_DATE_HEADINGS) if column in columns] or columns
+
+    @cached_property
+    def number_columns(self) -> list[int]:
+        """Even those with a single figure: a series may be new, and the sample may miss it."""
+        rows = self.sample
+        return [
+            column
+            for column, cells in enumerate(rows)
+            if column not in self.date_columns
+            and any(number(one) is not None for one in cells)
+            and not all(could_be_dates(cells))
+        ]
+
+    def counts_rows(self, column: int) -> bool:
+        values = [number(cell(row, column)) for row in self.rows[:_SAMPLE_ROWS]]
+        steps = {a is not None and b is not None and abs(b - a) == 1 for a, b in pairwise(values)}
+        return steps == {True} and len(values) > 2
+
+    def _start(self) -> int:
+        """The first row of figures. A title may hold a date or a number, but a header follows."""
+        head = self.rows[: 4 * _SAMPLE_ROWS]
+        if self.date_columns:
+            inside = could_be_dates([cell(row, self.date_columns[0]) for row in head])
+        else:
+            columns = self.number_columns
+            inside = [any(number(cell(row, one)) is not None for one in columns) for row in head]
+        if True not in inside:
+            raise TableError(f"no table of rates starts in the first {len(head)} rows")
+        first = inside.index(True)
+        for at in range(first, min(first + 4, len(head)) if self.date_columns else 0):
+            if not inside[at] and not any(re.match(r"\W*\d", one) for one in head[at]):
+                return next((below for below in range(at, len(head)) if inside[below]), first)
+        return first
+
+    def _with_joined_dates(self) -> Self:
+        """Columns of the year, the month and perhaps the day become one."""
+        parts = [column for key in ("year", "month", "day") for column in self.named(key)]
+        if self.date_columns or not (self.named("year") and self.named("month")):
+            return self
+
+        def joined(row: list[str]) -> list[str]:
+            day = " ".join(cell(row, column).removesuffix(".0") for column in parts)
+            return [day, *("" if at in parts else one for at, one in enumerate(row))]
+
+        titles, rows = list(map(joined, self.titles)), list(map(joined, self.rows))
+        return replace(self, titles=titles, rows=rows)
+
+
+def is_summary(row: list[str]) -> bool:
+    """Whether the row opens as a total or an average does."""
+    return bool(_SUMMARY.search(next(filter(None, row), "")))
+
+
+def _runs_across(row: list[str]) -> bool:
+    """Whether a series lies along the row rather than down a column."""
+    return len(row) > _SAMPLE_ROWS and all(could_be_dates(row[-_SAMPLE_ROWS:]))

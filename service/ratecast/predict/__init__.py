@@ -1,0 +1,1 @@
+"""`ratecast predict`: one statement, or a backtest of many."""

@@ -1,0 +1,214 @@
+"""The documents of a backtest: files, folders of them, and the rows of tables."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from ratecast_data.dates import date_fault, read_dates
+from ratecast_data.errors import InputError, MissingExtraError
+from ratecast_data.names import BANKS, KINDS, Bank, Kind
+from ratecast_data.tables import (
+    Sheet,
+    TableError,
+    cell,
+    heading_key,
+    number,
+    read_sheets,
+    records_sheet,
+)
+from ratecast_data.user_files import check_size, read_file
+
+_Name = TypeVar("_Name")
+
+_TABLES = {".csv", ".tsv", ".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".parquet"}
+# A folder's other tables are more often rates or earlier results than documents.
+_IN_FOLDERS = frozenset({".txt", ".text", ".htm", ".html", ".pdf", ".parquet"})
+_MOST_TABLE_BYTES = 1 << 30
+_FULL_CELL = 32_767  # characters, after which Excel cuts a text short
+
+# The headings that each column may have, best first.
+_HEADINGS = {
+    "text": ("text", "statement", "statementtext", "body", "content", "contents"),
+    "file": ("file", "path", "filename"),
+    "id": ("id", "name"),
+    "released": ("released", "releasedate", "published", "publicationdate"),
+    "date": ("date", "statementdate", "meetingdate"),
+    "released_is_estimate": ("releasedisestimate",),
+    "bank": ("bank", "centralbank"),
+    "kind": ("kind", "type"),
+    "previous_rate": ("previousrate",),
+    "two_year_yield": ("twoyearyield",),
+}
+_BANKS: dict[str, Bank] = {bank: bank for bank in BANKS} | {"fed": "fomc", "federalreserve": "fomc"}
+_KINDS: dict[str, Kind] = {heading_key(kind): kind for kind in KINDS} | {"minute": "minutes"}
+_BLANKS = frozenset({"", "na", "nan", "nat", "null", "none"})
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What is said of a document, rather than read in it."""
+
+    bank: Bank | None = None
+    kind: Kind | None = None
+    released: date | None = None
+    previous_rate: float | None = None
+    two_year_yield: float | None = None
+
+
+@dataclass(frozen=True)
+class Document:
+    id: str
+    source: str | Path | InputError
+    """Its text, its file, or what is wrong with its row."""
+    facts: Facts = field(default_factory=Facts)
+    date_is: Literal["release", "estimate", "release_or_meeting"] = "release"
+
+
+def holds_many(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() in _TABLES
+
+
+def find_documents(sources: Sequence[str]) -> tuple[list[Document], list[Path]]:
+    """The documents in the order given, and every file that they come from."""
+    documents: list[Document] = []
+    files = [file for source in sources for file in _files(Path(source))]
+    for file in files:
+        documents += _table_documents(file) if holds_many(file) else [Document(str(file), file)]
+    if not documents:
+        raise InputError("statement", f"there is no document in {', '.join(sources)}")
+    return documents, files + [one.source for one in documents if isinstance(one.source, Path)]
+
+
+def _files(source: Path) -> list[Path]:
+    if not source.is_dir():
+        return [source]
+    files = sorted(
+        file
+        for file in source.rglob("*")
+        if file.is_file() and not any(part[0] == "." for part in file.relative_to(source).parts)
+    )
+    taken = [file for file in files if file.suffix.lower() in _IN_FOLDERS]
+    if left := len(files) - len(taken):
+        kinds = ", ".join(
+            sorted({file.suffix.lower() or "no suffix" for file in files} - _IN_FOLDERS)
+        )
+        print(f"Left out {left} of the files in {source}: {kinds}", file=sys.stderr)
+    return taken
+
+
+def _table_documents(path: Path) -> list[Document]:
+    content = read_file(path, "table", _MOST_TABLE_BYTES)
+    check_size(content, "table", _MOST_TABLE_BYTES)
+    try:
+        sheets = [_parquet(content)] if path.suffix.lower() == ".parquet" else read_sheets(content)
+        found = [(sheet, start) for sheet in sheets if (start := _first_row(sheet))]
+        if not found:
+            raise TableError("it needs a header with a column named text, or one named file")
+    except TableError as error:
+        raise InputError("table", f"{path}: {error}") from None
+    return [document for sheet, start in found for document in _rows(path, sheet, start)]
+
+
+def _parquet(content: bytes) -> Sheet:
+    try:
+        import pyarrow.parquet
+    except ModuleNotFoundError:
+        raise MissingExtraError("Parquet needs pyarrow: run pip install pyarrow") from None
+    try:
+        table = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(content)).read()
+    except (pyarrow.ArrowException, OSError):
+        raise TableError("the file is damaged, or not Parquet") from None
+    return records_sheet("", table.to_pylist())
+
+
+def _columns(header: Sequence[str]) -> dict[str, int]:
+    keys = [heading_key(heading[:40]) for heading in header]
+    return {
+        name: keys.index(heading)
+        for name, headings in _HEADINGS.items()
+        for heading in reversed(headings)
+        if heading in keys
+    }
+
+
+def _first_row(sheet: Sheet) -> int | None:
+    """The one after the header: the row with the most known headings, among the first few."""
+    columns = [_columns(row) for row in sheet.rows[:20]]
+    headers = [at for at, found in enumerate(columns) if found.keys() & {"text", "file"}]
+    return max(headers, key=lambda at: len(columns[at])) + 1 if headers else None
+
+
+def _rows(path: Path, sheet: Sheet, start: int) -> Iterator[Document]:
+    header = sheet.rows[start - 1]
+    columns = _columns(header)
+    rows = {
+        at: row for at, row in enumerate(sheet.rows[start:], start + 1) if any(map(str.strip, row))
+    }
+    records = [
+        {name: cell(row, column) for name, column in columns.items()} for row in rows.values()
+    ]
+    records = [
+        {name: one for name, one in record.items() if not _is_blank(one)} for record in records
+    ]
+    day_cells = [record.get("released") or record.get("date", "") for record in records]
+    days = iter(read_dates([one for one in day_cells if one]))
+    for (at, row), record, day_cell in zip(rows.items(), records, day_cells, strict=True):
+        day = next(days) if day_cell else None
+        name = (
+            record.get("id")
+            or record.get("file")
+            or ":".join(filter(None, (str(path), sheet.name, str(at))))
+        )
+        try:
+            if any(map(str.strip, row[len(header) :])):
+                raise InputError(
+                    "table", "the row has more cells than headings; is its text quoted?"
+                )
+            if day_cell and not day:
+                raise InputError("released", date_fault(day_cell))
+            yield _document(name, record, day, path)
+        except InputError as error:
+            yield Document(name, error)
+
+
+def _document(name: str, record: dict[str, str], day: date | None, table: Path) -> Document:
+    text = record.get("text", "")
+    if len(text) == _FULL_CELL:
+        raise InputError("statement", "Excel seems to have cut this text short; name its file")
+    facts = Facts(
+        _choice(record, "bank", _BANKS),
+        _choice(record, "kind", _KINDS),
+        day,
+        _percent(record, "previous_rate"),
+        _percent(record, "two_year_yield"),
+    )
+    source = table.parent / record["file"] if not text and "file" in record else text
+    if record.get("released_is_estimate", "").lower() == "true":
+        return Document(name, source, facts, "estimate")
+    return Document(
+        name, source, facts, "release" if "released" in record else "release_or_meeting"
+    )
+
+
+def _is_blank(text: str) -> bool:
+    return len(text) <= 4 and heading_key(text) in _BLANKS
+
+
+def _choice(record: dict[str, str], column: str, names: dict[str, _Name]) -> _Name | None:
+    if column not in record:
+        return None
+    if (name := names.get(heading_key(record[column]))) is None:
+        allowed = ", ".join(map(str, dict.fromkeys(names.values())))
+        raise InputError(column, f"must be one of {allowed}")
+    return name
+
+
+def _percent(record: dict[str, str], column: str) -> float | None:
+    if column not in record:
+        return None
+    if (value := number(record[column])) is None:
+        raise InputError(column, "must be a number, in percent")
+    return value
