@@ -46,7 +46,7 @@ class OnnxEngine:
         options = onnxruntime.SessionOptions()
         # A narrow network's operators are too short to repay handing them to another core.
         wide = config.width >= WIDE
-        options.intra_op_num_threads = threads or (_usable_cores() if wide else 1)
+        options.intra_op_num_threads = threads or (usable_cores() if wide else 1)
         options.add_session_config_entry("session.force_spinning_stop", "1")  # sleep when idle
         options.enable_mem_pattern = False  # it would keep a buffer for every length
         self._session = self._open(bundle, options)
@@ -115,5 +115,5 @@ class OnnxEngine:
         return plan, {name: filter_spectrum(taps, plan) for name, taps in filters.items()}
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
