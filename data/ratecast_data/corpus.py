@@ -14,6 +14,11 @@ from ratecast_data.rates import EONIA_ENDS, DailyRates, Series
 from ratecast_data.text import clean
 
 FORMAT_VERSION = 1
+# Each bank's file, and the columns that it must have beside `date`.
+RATE_FILES: dict[Bank, tuple[str, tuple[str, ...]]] = {
+    "fomc": ("rates/us_daily.csv", ("effective", "target_upper")),
+    "ecb": ("rates/euro_daily.csv", ("effective", "mro", "deposit_facility")),
+}
 
 # The euro short-term rate replaced EONIA, which was then defined as that rate plus 8.5 bp.
 _EONIA_SPREAD = 0.085
@@ -29,6 +34,10 @@ class Document:
     occasion: str | None
     """`scheduled`, `unscheduled`, `other` (no rate decision), or None where it is not recorded."""
     text: str
+    meeting_date: date | None = None
+    speaker: str | None = None
+    url: str | None = None
+    """None unless `ratecast data fetch` stored it."""
 
 
 @dataclass(frozen=True)
@@ -48,27 +57,16 @@ class Corpus:
 
 
 def load_corpus(folder: Path) -> Corpus:
-    _check_format(folder)
-    paths = sorted((folder / "documents").glob("*.parquet"))
-    if not paths:
+    check_format(folder)
+    if not any((folder / "documents").glob("*.parquet")):
         raise CorpusError(f"{folder} is not a corpus folder: it has no documents/*.parquet")
-    funds, target, us_yield = _read_rates(
-        folder / "rates/us_daily.csv", "effective", "target_upper"
-    )
-    eonia, mro, deposit, euro_yield = _read_rates(
-        folder / "rates/euro_daily.csv", "effective", "mro", "deposit_facility"
-    )
+    funds, target, us_yield = _read_rates(folder, "fomc")
+    eonia, mro, deposit, euro_yield = _read_rates(folder, "ecb")
     euro = Series(
         eonia.days, eonia.values - _EONIA_SPREAD * (eonia.days < np.datetime64(EONIA_ENDS))
     )
-
-    documents: dict[str, Document] = {}
-    for path in paths:
-        for document in _read_documents(path):
-            if documents.setdefault(document.id, document) is not document:
-                raise CorpusError(f"{path} repeats the id {document.id}")
     return Corpus(
-        sorted(documents.values(), key=lambda document: (document.released, document.id)),
+        read_documents(folder),
         {
             "fomc": DailyRates(funds, target, two_year_yield=us_yield),
             "ecb": DailyRates(euro, mro, deposit, euro_yield),
@@ -77,15 +75,25 @@ def load_corpus(folder: Path) -> Corpus:
     )
 
 
-def _check_format(folder: Path) -> None:
+def read_documents(folder: Path) -> list[Document]:
+    documents: dict[str, Document] = {}
+    for path in sorted((folder / "documents").glob("*.parquet")):
+        for document in _read_document_file(path):
+            if documents.setdefault(document.id, document) is not document:
+                raise CorpusError(f"{path} repeats the id {document.id}")
+    return sorted(documents.values(), key=lambda document: (document.released, document.id))
+
+
+def check_format(folder: Path) -> None:
     marker = folder / "FORMAT"
     if marker.exists() and marker.read_bytes().strip() != b"%d" % FORMAT_VERSION:
         raise CorpusError(f"{marker} names a corpus format other than {FORMAT_VERSION}")
 
 
-def _read_table(path: Path, *columns: str) -> pd.DataFrame:
+def read_table(path: Path, *columns: str, dtype: type | None = None) -> pd.DataFrame:
     try:
-        table = pd.read_parquet(path) if path.suffix == ".parquet" else pd.read_csv(path)
+        parquet = path.suffix == ".parquet"
+        table = pd.read_parquet(path) if parquet else pd.read_csv(path, dtype=dtype)
     except FileNotFoundError:
         raise CorpusError(f"{path} is missing") from None
     except (OSError, ValueError) as error:
@@ -95,10 +103,12 @@ def _read_table(path: Path, *columns: str) -> pd.DataFrame:
     return table
 
 
-def _read_documents(path: Path) -> list[Document]:
+def _read_document_file(path: Path) -> list[Document]:
     required = ("id", "bank", "kind", "released", "text")
-    table = _read_table(path, *required)
-    table["released"] = pd.to_datetime(table["released"], format="ISO8601", errors="coerce")
+    optional = ("occasion", "meeting_date", "speaker", "url")
+    table = read_table(path, *required)
+    for column in {"released", "meeting_date"} & set(table):
+        table[column] = pd.to_datetime(table[column], format="ISO8601", errors="coerce").dt.date
     valid = table[list(required)].notna()
     valid["bank"], valid["kind"] = table["bank"].isin(BANKS), table["kind"].isin(KINDS)
     for column in required:
@@ -110,18 +120,20 @@ def _read_documents(path: Path) -> list[Document]:
             id=row["id"],
             bank=row["bank"],
             kind=row["kind"],
-            released=row["released"].date(),
+            released=row["released"],
             released_is_estimate=row.get("released_is_estimate") is True,
-            occasion=row["occasion"] if pd.notna(row.get("occasion")) else None,
             text=clean(row["text"]),
+            **{name: row[name] if pd.notna(row.get(name)) else None for name in optional},
         )
         for row in table.to_dict("records")
     ]
 
 
-def _read_rates(path: Path, *columns: str) -> list[Series]:
-    """These columns, and then the two-year yield, which is empty if the file has none."""
-    table = _read_table(path, "date", *columns)
+def _read_rates(folder: Path, bank: Bank) -> list[Series]:
+    """The required columns, and then the two-year yield, which is empty if the file has none."""
+    name, columns = RATE_FILES[bank]
+    path = folder / name
+    table = read_table(path, "date", *columns)
     columns += ("yield_2y",)
     try:
         days = pd.to_datetime(table["date"], format="ISO8601")

@@ -3,9 +3,11 @@
 RatecastError
 ├── InputError          a field of a request is wrong
 ├── CorpusError         a corpus folder is incomplete or damaged
+├── SourceError         a publisher did not send what was asked for
 ├── RecipeError         a recipe is wrong, or does not fit the run it would resume
 ├── BundleError         a bundle is damaged, or of an unknown format
 ├── EngineError         an engine cannot start, or disagrees with the reference
+├── StudyError          a market study lacks its data, or its signal source fails
 └── MissingExtraError   a command needs an extra that is not installed
 """
 
@@ -25,6 +27,10 @@ class CorpusError(RatecastError):
     pass
 
 
+class SourceError(RatecastError):
+    pass
+
+
 class RecipeError(RatecastError):
     pass
 
@@ -34,6 +40,10 @@ class BundleError(RatecastError):
 
 
 class EngineError(RatecastError):
+    pass
+
+
+class StudyError(RatecastError):
     pass
 
 

@@ -13,10 +13,10 @@ from ratecast_data.names import ANNOUNCING_KINDS, Bank, Direction, LabelSettings
 from ratecast_data.rates import DEPOSIT_RATE_FROM, DailyRates, Series, monthly_history
 
 _DAY = timedelta(days=1)
-# The longest that a new policy rate takes to come into effect.
-_LAG: dict[Bank, timedelta] = {"fomc": _DAY, "ecb": 7 * _DAY}
+# The longest that a new policy rate takes to show. The FOMC's is the next business day.
+LAG: dict[Bank, timedelta] = {"fomc": 4 * _DAY, "ecb": 7 * _DAY}
 # Before this the FOMC issued a statement only when it moved, so the next meeting is not known.
-_EVERY_MEETING_FROM: dict[Bank, date] = {"fomc": date(1999, 5, 1), "ecb": date.min}
+EVERY_MEETING_FROM: dict[Bank, date] = {"fomc": date(1999, 5, 1), "ecb": date.min}
 # Scheduled meetings are further apart than this.
 _SHORTEST_SCHEDULE = 10 * _DAY
 # Later euro yields come under no licence that allows training on them.
@@ -132,7 +132,7 @@ class _Calendar:
         if not decided or met == len(self._scheduled):
             return None
         last = self._days[decided - 1]
-        if last < _EVERY_MEETING_FROM[self._bank]:
+        if last < EVERY_MEETING_FROM[self._bank]:
             return None
         return self._policy_change_bp(self._in_effect(last), self._scheduled[met])
 
@@ -140,7 +140,7 @@ class _Calendar:
         """A day on which the rate is the one set by `decision`, and not by the next."""
         following = bisect_right(self._days, decision)
         limits = [day - _DAY for day in self._days[following : following + 1]]
-        return min([decision + _LAG[self._bank], *limits])
+        return min([decision + LAG[self._bank], *limits])
 
     def _policy_change_bp(self, start: date, decision: date) -> int | None:
         deposit = self._rates.deposit if decision >= DEPOSIT_RATE_FROM else None

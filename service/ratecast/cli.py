@@ -11,6 +11,8 @@ from collections.abc import Sequence
 from importlib.metadata import entry_points
 
 from ratecast import __version__, commands
+from ratecast.explain import command as explain
+from ratecast.fetch import command as fetch
 from ratecast_data.errors import MissingExtraError, RatecastError
 
 
@@ -33,6 +35,8 @@ def _parser() -> argparse.ArgumentParser:
     parser.set_defaults(extra=None)
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     commands.register(subparsers)
+    fetch.register(subparsers)
+    explain.register(subparsers)
     for entry in entry_points(group="ratecast.commands"):
         entry.load()(subparsers)
     return parser

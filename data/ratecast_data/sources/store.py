@@ -1,0 +1,160 @@
+"""Adding to a corpus folder. Nothing stored is changed, and each file is replaced in one step."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+from filelock import FileLock, Timeout
+
+from ratecast_data import corpus
+from ratecast_data.errors import CorpusError, SourceError
+from ratecast_data.files import replacing, write_file
+from ratecast_data.names import Bank
+from ratecast_data.sources.entries import Entry, occasion_of, surname
+
+CALENDAR, DOWNLOADS = "calendar.csv", "downloads.csv"
+LONGEST_PAUSE = pd.Timedelta(days=7)  # between two values of a series that has no gap
+_CALENDAR_COLUMNS = ("id", "bank", "kind", "meeting_date", "released", "occasion", "path")
+
+
+@dataclass(frozen=True)
+class Download:
+    url: str
+    fetched_at: str
+    sha256: str
+
+
+class Holdings:
+    """Which listed documents a folder has, under these ids or under ids of its own."""
+
+    def __init__(self, documents: list[corpus.Document]) -> None:
+        self.ids = {document.id for document in documents}
+        self._made_elsewhere = {
+            (document.bank, document.kind, document.released, name)
+            for document in documents
+            if not document.url
+            for name in [surname(document.speaker) if document.kind == "speech" else ""]
+        }
+
+    def __contains__(self, entry: Entry) -> bool:
+        return entry.id in self.ids or any(
+            (entry.bank, entry.kind, entry.released, name) in self._made_elsewhere
+            for name in (surname(entry.speaker), "")
+        )
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.holdings = Holdings(corpus.read_documents(folder))
+
+    def add_documents(self, texts: dict[Entry, str], source: Download) -> None:
+        """In a file for each bank, kind and year, so that it is cheap to store one at a time."""
+        self.record(source)
+        files = defaultdict(list)
+        for entry, text in texts.items():
+            columns = "id", "bank", "kind", "meeting_date", "released", "speaker", "title"
+            row = {column: getattr(entry, column) for column in columns}
+            row |= {"occasion": occasion_of(entry, text), "url": source.url, "text": text}
+            files[f"fetched_{entry.bank}_{entry.kind}_{entry.day.year}.parquet"].append(row)
+        for name, rows in files.items():
+            path = self._folder / "documents" / name
+            stored = corpus.read_table(path).to_dict("records") if path.exists() else []
+            with replacing(path) as file:
+                pd.DataFrame(stored + rows).to_parquet(file, compression="zstd")
+        self.holdings.ids.update(entry.id for entry in texts)
+
+    def add_rates(self, bank: Bank, fetched: pd.DataFrame, sources: list[Download]) -> int:
+        """Extend each series and fill its gaps. Gives the number of new values."""
+        path, required = corpus.RATE_FILES[bank]
+        table = _read_cells(self._folder / path, "date", *required)
+        try:
+            table.index = pd.to_datetime(table.pop("date"), format="ISO8601")
+        except ValueError as error:
+            raise CorpusError(f"{path} has a bad date: {error}") from error
+        if table.index.has_duplicates:
+            raise CorpusError(f"{path} repeats {table.index[table.index.duplicated()][0].date()}")
+        table = table.reindex(columns=table.columns.union(fetched.columns, sort=False))
+        new = pd.DataFrame({name: _news(table[name], fetched[name]) for name in fetched})
+        if not new.empty:
+            self.record(*sources)
+            table = table.reindex(table.index.union(new.index)).sort_index().astype(object)
+            table.update(new)
+            write_file(self._folder / path, table.to_csv(index_label="date").encode())
+        return int(new.count().sum())
+
+    def add_to_calendar(self, entries: Iterable[Entry]) -> None:
+        rows = [
+            {column: str(getattr(entry, column) or "") for column in _CALENDAR_COLUMNS}
+            for entry in entries
+            if entry.kind != "speech"
+        ]
+        self._merge(CALENDAR, rows, key=["id"])
+
+    def record(self, *sources: Download) -> None:
+        """Comes before the data is stored, so that a kill leaves nothing of unknown origin."""
+        self._merge(DOWNLOADS, [asdict(source) for source in sources], key=["url", "sha256"])
+
+    def _merge(self, name: str, rows: list[dict[str, str]], key: list[str]) -> None:
+        if rows:
+            path = self._folder / name
+            table = pd.concat([_read_cells(path, *rows[0]), pd.DataFrame(rows)])
+            table = table.drop_duplicates(key, keep="last").sort_values(key)
+            write_file(path, table.to_csv(index=False).encode())
+
+
+@contextmanager
+def open_store(folder: Path) -> Iterator[Store]:
+    """For one run at a time. The system frees the lock if the run is killed."""
+    corpus.check_format(folder)
+    for part in ("documents", "rates"):
+        (folder / part).mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(folder / ".lock", timeout=0):
+            write_file(folder / "FORMAT", b"%d\n" % corpus.FORMAT_VERSION)
+            yield Store(folder)
+    except Timeout:
+        raise CorpusError(f"another `ratecast data fetch` is writing to {folder}") from None
+
+
+def read_calendar(folder: Path) -> list[Entry]:
+    """The meetings' documents, as the banks listed them. Empty if nothing was ever fetched."""
+    table = _read_cells(folder / CALENDAR, *_CALENDAR_COLUMNS).fillna("")
+    try:
+        return [
+            Entry(
+                row.bank,
+                row.kind,
+                date.fromisoformat(row.released) if row.released else None,
+                row.path or None,
+                date.fromisoformat(row.meeting_date) if row.meeting_date else None,
+                number=int(row.id[-1]) if row.id[-2] == "-" else 1,
+            )
+            for row in table.itertuples()
+        ]
+    except ValueError as error:
+        raise CorpusError(f"{folder / CALENDAR} has a bad date: {error}") from error
+
+
+def _read_cells(path: Path, *columns: str) -> pd.DataFrame:
+    """As text, so that each cell is written back as it was."""
+    if not path.exists():
+        return pd.DataFrame(columns=list(columns), dtype=str)
+    return corpus.read_table(path, *columns, dtype=str)
+
+
+def _news(stored: pd.Series, fetched: pd.Series) -> pd.Series:
+    """Days within a stored stretch are left out: it may be another publisher's series."""
+    days, fetched = stored.dropna().index.sort_values().to_series(), fetched.dropna()
+    if days.empty:
+        return fetched
+    if fetched.index[-1] < days.iloc[-1] - LONGEST_PAUSE:
+        raise SourceError(
+            f"{fetched.name} ends on {fetched.index[-1].date()}, before the stored series does"
+        )
+    before, after = (days.reindex(fetched.index, method=way) for way in ("ffill", "bfill"))
+    return fetched[~(after - before <= LONGEST_PAUSE)]

@@ -1,0 +1,1 @@
+"""`ratecast data`: fetching a corpus from its publishers, and checking one."""
