@@ -6,8 +6,10 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
+from numpy.typing import NDArray
 
 from ratecast import Nowcaster
 from ratecast_data.corpus import Corpus
@@ -31,6 +33,8 @@ from ratecast_studies.forecasts import (
     save,
 )
 
+Mask = NDArray[np.bool_]
+
 FOLD_YEARS = 4
 FOLDS = (2009, 2013, 2017, 2021)
 STUDIED_FOLD = 2017  # the one for the ablations and for Longformer
@@ -43,18 +47,34 @@ def cutoff(year: int) -> date:
     return date(year, 1, 1)
 
 
+def tested_span(year: int) -> tuple[date, date]:
+    """A fold's first day, and the day after its last."""
+    return cutoff(year), cutoff(year + FOLD_YEARS)
+
+
+def split(year: int, dated: Any, resolved: Any) -> tuple[Mask, Mask]:
+    """The rows that a fold learns from and those it is tested on, given the day of each row's
+    forecast and the day on which its outcome is known."""
+    start, end = map(pd.Timestamp, tested_span(year))
+    return np.asarray(resolved < start), np.asarray((start <= dated) & (dated < end))
+
+
+def bundle_folder(out: Path, year: int) -> Path:
+    return out / str(year) / "bundle"
+
+
 def walk_forward(recipe: Recipe, corpus: Corpus, out: Path) -> dict[str, pd.DataFrame]:
     """The result tables by name. Each fold resumes from `out`/YEAR."""
     examples = released_in(build_examples(corpus, recipe.labels), cutoff(FOLDS[0]))
     tables = {"outcomes": outcome_table(examples)}
     tested, losses = [], []
     for year in FOLDS:
-        own = released_in(examples, cutoff(year), cutoff(year + FOLD_YEARS))
+        own = released_in(examples, *tested_span(year))
         if not decisions(own):
             continue
         later = decisions(released_in(examples, cutoff(year + FOLD_YEARS)))
         asked = own + later if year == STUDIED_FOLD else own
-        rows = _fold(recipe.with_cutoff(cutoff(year)), corpus, asked, out / str(year))
+        rows = _fold(recipe.with_cutoff(cutoff(year)), corpus, asked, bundle_folder(out, year))
         tested.append(rows[rows.id.isin(example.document.id for example in own)])
         losses.append(_losses(out / str(year) / "run").assign(fold=year))
         if year == STUDIED_FOLD:
@@ -75,12 +95,12 @@ def _is_finished(run: Path, recipe: Recipe) -> bool:
     return (run / "result.json").exists() and load_checkpoint(run).recipe == recipe
 
 
-def _fold(recipe: Recipe, corpus: Corpus, asked: list[Example], folder: Path) -> pd.DataFrame:
-    run, bundle = folder / "run", folder / "bundle"
+def _fold(recipe: Recipe, corpus: Corpus, asked: list[Example], bundle: Path) -> pd.DataFrame:
+    run = bundle.with_name("run")
     if not (bundle.exists() and _is_finished(run, recipe)):
         train(recipe, corpus, run)
         export(load_checkpoint(run), bundle)
-    stored = folder / f"{load_bundle(bundle).id}.csv"
+    stored = bundle.with_name(f"{load_bundle(bundle).id}.csv")
     if not stored.exists():
         past = build_examples(corpus.before(recipe.cutoff), recipe.labels)
         nowcaster = Nowcaster(bundle)

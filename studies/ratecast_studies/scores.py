@@ -6,6 +6,7 @@ leading axes, so one call scores every bootstrap sample: scikit-learn's would ta
 
 from collections.abc import Callable
 from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,17 @@ Score = Callable[[Doubles, Doubles], Doubles]
 
 BLOCK = 8  # statements: about a year
 SAMPLES = 1000
+
+
+class Estimate(NamedTuple):
+    """With its 95% interval, and a two-sided test against zero."""
+
+    n: int
+    estimate: float
+    low: float
+    high: float
+    statistic: float
+    p: float
 
 
 def arrays(rows: pd.DataFrame) -> tuple[Doubles, Doubles]:
@@ -63,25 +75,36 @@ SCORES: dict[str, Score] = {
 }
 
 
-def interval(score: Score, p: Doubles, y: Doubles) -> Doubles:
-    """The 95% percentile interval. Blocks keep neighbouring statements together."""
-    samples = _samples(len(p))
-    return np.asarray(np.nanpercentile(score(p[samples], y[samples]), [2.5, 97.5]))
+def interval(score: Callable[..., Doubles], *rows: Doubles, block: int = BLOCK) -> Doubles:
+    """The 95% percentile interval. Blocks keep neighbouring rows together."""
+    samples = _samples(len(rows[0]), block)
+    return np.asarray(np.nanpercentile(score(*(array[samples] for array in rows)), [2.5, 97.5]))
 
 
 def diebold_mariano(score: Score, p: Doubles, rival: Doubles, y: Doubles) -> tuple[float, float]:
     """The statistic, positive where `p` loses less, and its two-sided p-value."""
     each = (slice(None), None)
-    gains = score(rival[each], y[each]) - score(p[each], y[each])
+    gain = mean_gain(score(rival[each], y[each]) - score(p[each], y[each]))
+    return gain.statistic, gain.p
+
+
+def mean_gain(gains: Doubles, lags: int = BLOCK) -> Estimate:
+    """With Newey-West errors. On differences in loss, this is the Diebold-Mariano test."""
     if not gains.any():
-        return 0.0, 1.0
-    fit = OLS(gains, np.ones(len(gains))).fit(cov_type="HAC", cov_kwds={"maxlags": BLOCK})
-    return float(fit.tvalues[0]), float(fit.pvalues[0])
+        return Estimate(len(gains), 0.0, 0.0, 0.0, 0.0, 1.0)
+    fit = OLS(gains, np.ones(len(gains))).fit(cov_type="HAC", cov_kwds={"maxlags": lags})
+    return coefficient(fit, 0)
+
+
+def coefficient(fit: Any, index: int) -> Estimate:
+    """Of a statsmodels regression."""
+    columns = np.column_stack([fit.params, fit.conf_int(), fit.tvalues, fit.pvalues])
+    return Estimate(int(fit.nobs), *columns[index].tolist())
 
 
 @cache
-def _samples(documents: int) -> NDArray[np.int64]:
-    bootstrap = CircularBlockBootstrap(BLOCK, np.arange(documents), seed=0)
+def _samples(documents: int, block: int) -> NDArray[np.int64]:
+    bootstrap = CircularBlockBootstrap(block, np.arange(documents), seed=0)
     return np.array([bootstrap.update_indices() for _ in range(SAMPLES)])
 
 

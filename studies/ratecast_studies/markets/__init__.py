@@ -1,0 +1,1 @@
+"""Market studies: whether the signals in documents help with equities, rates and volatility."""
