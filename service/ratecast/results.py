@@ -112,14 +112,16 @@ class Redline:
     """Without those that were removed, they join up to the statement's clean text."""
     similarity: float
     """The share of both texts' words that they have in common and in order."""
-    previous_stance: Tone
-    stance_change: float
+    previous_stance: Tone | None
+    """None unless both texts are about monetary policy."""
+    stance_change: float | None
     """This score less the previous one: above zero is more hawkish."""
 
 
 @dataclass(frozen=True, slots=True)
 class Reasons:
     sentences: tuple[Sentence, ...]
+    """Empty for a text that is off topic."""
     baseline: dict[Direction, float]
     """The part of the logits that belongs to no sentence."""
     dissents: tuple[Dissent, ...]

@@ -1,8 +1,10 @@
 import asyncio
 import copy
+import json
 import threading
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from importlib.resources import files
 
 import numpy as np
 import pytest
@@ -92,3 +94,31 @@ def serve_gated(gated, tmp_path, monkeypatch):
 def padded(nowcast_body):
     """Bodies that differ, and are one token longer for each word."""
     return lambda words: nowcast_body | {"statement": nowcast_body["statement"] + " The" * words}
+
+
+@pytest.fixture
+def tiny_longformer(tmp_path):
+    """A folder with a Longformer that reads 128 words and is not fine-tuned."""
+    import tokenizers
+    import torch
+    from transformers import PreTrainedTokenizerFast
+
+    from ratecast_model.longformer import Longformer
+
+    torch.manual_seed(0)
+    shape = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2, "vocab_size": 8}
+    network = Longformer.from_config(
+        num_hidden_layers=1, attention_window=8, max_position_embeddings=130, **shape
+    ).network
+    network.save_pretrained(tmp_path / "longformer")
+    words = tokenizers.Tokenizer(tokenizers.models.WordLevel({"<unk>": 3}, unk_token="<unk>"))
+    words.pre_tokenizer = tokenizers.pre_tokenizers.WhitespaceSplit()
+    PreTrainedTokenizerFast(tokenizer_object=words).save_pretrained(tmp_path / "longformer")
+    return str(tmp_path / "longformer")
+
+
+@pytest.fixture
+def example():
+    """The page's example, as the arguments of `explain`."""
+    texts = json.loads((files("ratecast") / "page/example.json").read_bytes())
+    return texts | {"rate_history": json.loads(texts["rate_history"])}

@@ -4,27 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from multiprocessing import active_children
 
 import pytest
-import tokenizers
-import torch
 from tests.servers import wait_until
-from transformers import PreTrainedTokenizerFast
-
-from ratecast_model.longformer import Longformer
-
-
-@pytest.fixture
-def tiny_longformer(tmp_path):
-    """A folder with a Longformer that reads 128 words and is not fine-tuned."""
-    torch.manual_seed(0)
-    shape = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2, "vocab_size": 8}
-    network = Longformer.from_config(
-        num_hidden_layers=1, attention_window=8, max_position_embeddings=130, **shape
-    ).network
-    network.save_pretrained(tmp_path / "longformer")
-    words = tokenizers.Tokenizer(tokenizers.models.WordLevel({"<unk>": 3}, unk_token="<unk>"))
-    words.pre_tokenizer = tokenizers.pre_tokenizers.WhitespaceSplit()
-    PreTrainedTokenizerFast(tokenizer_object=words).save_pretrained(tmp_path / "longformer")
-    return str(tmp_path / "longformer")
 
 
 def test_compare_times_both_models_and_never_holds_up_a_nowcast(

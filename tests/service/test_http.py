@@ -206,5 +206,7 @@ def test_responses_keep_to_the_openapi_document(server, nowcast_body):
             quickly = settings(max_examples=10, suppress_health_check=list(HealthCheck))
             quickly(given(operation.as_strategy(generation_mode=mode))(check))()
     check(schema["/nowcast"]["POST"].Case(body=nowcast_body))
+    with_previous = nowcast_body | {"previous_statement": "The Committee left rates unchanged."}
+    check(schema["/explain"]["POST"].Case(body=with_previous))
     check(schema["/nowcast/batch"]["POST"].Case(body={"items": [nowcast_body]}))
     assert statuses == {200, 404, 422} | statuses & {409}

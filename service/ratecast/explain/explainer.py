@@ -60,7 +60,7 @@ class Explainer:
             )
         )
         return answer, Reasons(
-            sentences=sentences,
+            sentences=sentences if outline.reading.on_topic else (),
             baseline=_named((bias + running[TAGS]).tolist()),
             dissents=outline.dissents,
             redline=outline.earlier and self._redline(outline.earlier, answer.stance),
@@ -79,6 +79,8 @@ class Explainer:
         return [Tone.of(row) if start < end else None for row, (start, end) in rows]
 
     def _redline(self, earlier: Earlier, stance: Tone) -> Redline:
+        if not earlier.comparable:
+            return Redline(earlier.segments, earlier.similarity, None, None)
         weight, bias = self._stance
         (outputs,) = self.engine.run([earlier.encoded])
         before = Tone.of(softmax(outputs.pooled @ weight + bias).tolist())

@@ -10,6 +10,7 @@ from ratecast_data.errors import InputError
 from ratecast_data.inputs import Reading, clean_statement
 from ratecast_data.text import sentences
 from ratecast_data.tokens import Encoded, Tokenizer
+from ratecast_data.topic import is_on_topic
 from ratecast_data.votes import Dissent, read_dissents
 
 # A phrase ends at punctuation or before one of these. The network resolves about three words.
@@ -35,6 +36,8 @@ class Earlier:
     encoded: Encoded
     segments: tuple[Segment, ...]
     similarity: float
+    comparable: bool
+    """Whether both texts are about monetary policy, and so have a stance."""
 
 
 @dataclass(slots=True)
@@ -84,7 +87,8 @@ def _earlier(statement: str, reading: Reading, tokenizer: Tokenizer) -> Earlier:
         encoded = tokenizer.encode(text, reading.bank, reading.kind, reading.history)
     except InputError as error:
         raise InputError("previous_statement", error.cause) from None
-    return Earlier(encoded, *redline(text, reading.text))
+    comparable = reading.on_topic and is_on_topic(text, commentary=reading.decision is None)
+    return Earlier(encoded, *redline(text, reading.text), comparable)
 
 
 def _phrases(sentence: str) -> list[str]:

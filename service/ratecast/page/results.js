@@ -106,7 +106,7 @@ function decision(read, dissents) {
 }
 
 function stanceChange(redline) {
-  if (!redline) return "the score is hawkish less dovish";
+  if (!redline?.previous_stance) return "the score is hawkish less dovish";
   return `a change of ${signed(redline.stance_change)} from the previous statement's ${signed(redline.previous_stance.score)}`;
 }
 

@@ -55,9 +55,8 @@ def _start() -> Callable[[Callable[[], Any]], Any]:
 
 
 def _statement(content: bytes) -> StatementFile:
-    from ratecast_data.statement_file import statement_text
-
     from ratecast_data.inputs import clean_statement
+    from ratecast_data.statement_file import statement_text
 
     return StatementFile(clean_statement(statement_text(content)))
 
