@@ -1,5 +1,7 @@
 """The text of a bank's web page, without its navigation."""
 
+import re
+
 from selectolax.lexbor import LexborHTMLParser
 
 from ratecast_data.errors import InputError
@@ -15,6 +17,10 @@ _FURNITURE = (
     # The ECB's contact box, footnote marks and teasers of other releases.
     ".address-box, .related-topics, .see-also-boxes, .related-publications, .ecb-footnote-number",
 )
+
+# With lines that are only links, these close the Board's pages of every era.
+_SIGN_OFF = re.compile(r"Last [Uu]pdate|For media inquiries")
+_LONGEST_FOOTER = 120
 
 # Parsing nested tags takes quadratic time. The banks' longest pages have a few thousand.
 _MOST_TAGS = 20_000
@@ -37,4 +43,18 @@ def page_text(html: str) -> str:
         for node in body.css(selector):
             node.insert_before(gap)
             node.insert_after(gap if node.tag != "br" else "")
-    return body.text()
+    links = {link.text().strip() for link in body.css("a[href]")}
+    return _without_footer(body.text(), links)
+
+
+def _without_footer(text: str, links: set[str]) -> str:
+    lines = text.split("\n")
+    while lines and _is_footer(lines[-1].strip(), links):
+        lines.pop()
+    return "\n".join(lines) or text
+
+
+def _is_footer(line: str, links: set[str]) -> bool:
+    if len(line) > _LONGEST_FOOTER:
+        return False
+    return not line or bool(_SIGN_OFF.match(line)) or links >= set(map(str.strip, line.split("|")))

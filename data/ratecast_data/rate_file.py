@@ -59,29 +59,34 @@ def parse_rates(content: bytes, column: str | None = None) -> Rates:
     Plain rates keep the file's order; dated ones lose their missing days. Where the file holds
     several, `column` names a column, a series or a sheet, or gives a column's number.
     """
-    return _parse(content, column).rates
+    return parse_rate_file(content, column).rates
 
 
 def read_rate_file(path: Path, column: str | None = None) -> RateFile:
     content = read_file(path, "rates", _MOST_BYTES)
     try:
-        return _parse(content, column)
+        return parse_rate_file(content, column)
     except InputError as error:
         raise InputError("rates", f"{path}: {error.cause}") from None
 
 
-def _parse(content: bytes, wanted: str | None) -> RateFile:
+def parse_rate_file(content: bytes, column: str | None = None) -> RateFile:
+    """As `parse_rates`, with the name of the series."""
     check_size(content, "rates", _MOST_BYTES)
     try:
-        table = _table(map(RateTable.find, read_sheets(content)), wanted)
-        wanted = None if _is(wanted, table.name) and not _matches(table, wanted) else wanted
-        table, series = _one_series(table, wanted)
-        if not table.date_columns and len(table.rows) == 1:
-            return RateFile(_row_of_rates(table), series)
-        column = _rate_column(table, None if _is(wanted, series) else wanted)
-        rates = _dated(table, column) if table.date_columns else _undated(table, column)
+        return _read(_table(map(RateTable.find, read_sheets(content)), column), column)
     except TableError as error:
         raise InputError("rates", str(error)) from None
+
+
+def _read(table: RateTable, wanted: str | None) -> RateFile:
+    if _is(wanted, table.name) and not _matches(table, wanted):
+        wanted = None
+    table, series = _one_series(table, wanted)
+    if not table.date_columns and len(table.rows) == 1:
+        return RateFile(_row_of_rates(table), series)
+    column = _rate_column(table, None if _is(wanted, series) else wanted)
+    rates = _dated(table, column) if table.date_columns else _undated(table, column)
     return RateFile(rates, series or table.heading(column))
 
 

@@ -52,7 +52,9 @@ class RateTable:
         return [row[column] if column < len(row) else "" for row in self.rows]
 
     def where(self, column: int, value: str) -> Self:
-        kept = [at for at, row in enumerate(self.rows) if cell(row, column) == value]
+        cells = self.cells(column)
+        spellings = {one for one in set(cells) if heading_key(one) == heading_key(value)}
+        kept = [at for at, one in enumerate(cells) if one in spellings]
         rows, numbers = [self.rows[at] for at in kept], [self.numbers[at] for at in kept]
         return replace(self, rows=rows, numbers=numbers)
 
@@ -91,20 +93,19 @@ class RateTable:
         return steps == {True} and len(values) > 2
 
     def _start(self) -> int:
-        """The first row of figures. A title may hold a date or a number, but a header follows."""
-        head = self.rows[: 4 * _SAMPLE_ROWS]
-        if self.date_columns:
-            inside = could_be_dates([cell(row, self.date_columns[0]) for row in head])
-        else:
-            columns = self.number_columns
-            inside = [any(number(cell(row, one)) is not None for one in columns) for row in head]
-        if True not in inside:
-            raise TableError(f"no table of rates starts in the first {len(head)} rows")
-        first = inside.index(True)
-        for at in range(first, min(first + 4, len(head)) if self.date_columns else 0):
-            if not inside[at] and not any(re.match(r"\W*\d", one) for one in head[at]):
-                return next((below for below in range(at, len(head)) if inside[below]), first)
-        return first
+        """The first row of the table. A title may hold a date or a number, but not both."""
+        columns, start = self.number_columns, 0
+        for at, row in enumerate(self.rows):
+            rated = any(number(cell(row, one)) is not None for one in columns)
+            if not self.date_columns:
+                inside = rated
+            else:
+                (inside,) = could_be_dates([cell(row, self.date_columns[0])])
+            if inside and rated:
+                return start
+            if not inside:
+                start = at + 1
+        raise TableError("no row holds both a date and a rate")
 
     def _with_joined_dates(self) -> Self:
         """Columns of the year, the month and perhaps the day become one."""

@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import normalize
 
 from ratecast_data.user_files import decode
 
@@ -16,10 +17,16 @@ _MOST_UNPACKED_BYTES = 256 << 20
 _PERCENT_STYLE = re.compile(rb'numFmtId="(?:9|10)"|formatCode="[^"]*%')
 _LITERALS = re.compile(r'"[^"]*"|\\.')  # in a number format, a quoted % does not scale
 
-_JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*[-\d"\[\]{])')
+_CODE_FENCE = re.compile(r"\s*```\w*\s(.*)```", re.DOTALL)
+_JSON = re.compile(r'\s*(?://|\{\s*["}]|\[\s*[-\d"\[\]{])')
 _QUOTED = re.compile(r'"[^"]*(?:"|$)')
-_NUMBER = re.compile(r"[-+(\u2212\u2013]? ?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?\s?%?\)?")
-_TO_FLOAT = str.maketrans(",(\u2212\u2013", ".---", "%) \xa0\u202f")
+_NUMBER = re.compile(
+    r"(?:(?P<bracket>\()|(?P<minus>-)|[+$'])? ?"
+    r"(?P<digits>(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?) ?%?(?(bracket)\)%?|-?)"
+)
+_GROUPED = re.compile(r"\$?\d{1,3}(?P<mark>[,.' ])\d{3}(?:(?P=mark)\d{3})*(?!(?P=mark))[.,]\d+")
+_MINUS_SIGNS = str.maketrans("\u2212\u2013", "--")
+_LONGEST_NUMBER = 40
 _DATE_AND_COMMA = re.compile(r"\d{5,},")
 _SAMPLE_CHARACTERS = 20_000
 
@@ -41,6 +48,8 @@ def read_sheets(content: bytes) -> list[Sheet]:
     text = decode(content)
     if text is None:
         raise TableError("the file is not CSV, TSV, JSON or a spreadsheet")
+    if fenced := _CODE_FENCE.fullmatch(text.rstrip()):
+        text = fenced[1]
     if text.lstrip().startswith("<"):
         raise TableError("the file is a web page or XML; download it as CSV")
     return list(_json_sheets("", _json(text))) if _JSON.match(text) else [Sheet("", _csv(text))]
@@ -51,16 +60,19 @@ def cell(row: Sequence[str], column: int) -> str:
 
 
 def number(text: str) -> float | None:
-    """5.33, "5,33 %", or "(0.5)" for a negative one. No rate has thousands to separate."""
-    text = text.strip()
-    if len(text) > 40 or not _NUMBER.fullmatch(text) or text.startswith("(") != text.endswith(")"):
+    """5.33, "5,33 %", or "(0.5)" for a negative one. A lone comma is a decimal one."""
+    text = normalize("NFKC", text.strip()[:_LONGEST_NUMBER]).translate(_MINUS_SIGNS)
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped["mark"], "")
+    if not (found := _NUMBER.fullmatch(text)):
         return None
-    return float(text.translate(_TO_FLOAT))
+    value = float(found["digits"].replace(",", "."))
+    return -value if found["minus"] or found["bracket"] or text.endswith("-") else value
 
 
 def heading_key(heading: str) -> str:
     """The same for "Release Date", "release_date" and "releaseDate"."""
-    return re.sub(r"[\W_]", "", heading.casefold())
+    return re.sub(r"[\W_]", "", normalize("NFKC", heading).casefold())
 
 
 def records_sheet(name: str, records: Sequence[Mapping[str, object]]) -> Sheet:
@@ -85,7 +97,7 @@ def _csv(text: str) -> list[list[str]]:
 
 def _delimiter(text: str) -> str:
     """The first mark that half of the lines hold. Titles count only if no line has a figure."""
-    lines = list(filter(str.strip, _QUOTED.sub("0", text[:_SAMPLE_CHARACTERS]).splitlines()))
+    lines = list(filter(str.strip, _QUOTED.sub("#0", text[:_SAMPLE_CHARACTERS]).splitlines()))
     lines = [line for line in lines if re.search(r"\d", line)] or lines
     # The comma of a line such as "5,33" is a decimal one.
     split = [line for line in lines if number(line) is None or _DATE_AND_COMMA.match(line)]
@@ -147,7 +159,9 @@ def _workbook(content: bytes) -> list[Sheet]:
         has_percentages = content.startswith(b"PK") and _PERCENT_STYLE.search(_styles(content))
         with calamine.CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
             sheets = {
-                sheet.name: book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
                 for sheet in book.sheets_metadata
                 if sheet.visible == calamine.SheetVisibleEnum.Visible
                 and sheet.typ == calamine.SheetTypeEnum.WorkSheet

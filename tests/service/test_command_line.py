@@ -38,7 +38,7 @@ def test_predict_prints_what_the_service_returns(predict, capsys, server, nowcas
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [(None, "cannot read"), (b"\xff\xfe", "not UTF-8"), (b"", "is empty")]
+    ("content", "cause"), [(None, "cannot read"), (b"\0\1\2", "not text"), (b"", "is empty")]
 )
 def test_a_bad_file_gets_one_line(predict, capsys, tmp_path, content, cause):
     file = tmp_path / "statement.txt"

@@ -83,7 +83,7 @@ class Backtest:
         if flagged and flagged != shown:
             raise InputError(
                 "bank",
-                f"the text reads as the {shown.upper()}'s; if it is not, say so in a table's column",
+                f"the text reads as the {shown.upper()}'s; if not, say so in a table's column",
             )
         return shown
 

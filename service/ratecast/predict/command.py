@@ -57,8 +57,8 @@ def _predict_many(arguments: argparse.Namespace) -> int:
     documents, files = find_documents(arguments.sources)
     rate_files = [Path(name).expanduser() for _, name in arguments.rates]
     report = Report(arguments.out, arguments.json, inputs=[*files, *rate_files])
-    backtest = Backtest(rate_book(arguments), _defaults(arguments, len(documents)))
-    outcomes = backtest.run(documents, _nowcaster(arguments, threads=1))
+    book, defaults = rate_book(arguments), _defaults(arguments, len(documents))
+    outcomes = Backtest(_nowcaster(arguments, threads=1), book, defaults).run(documents)
     report.write(outcomes)
     return int(any(outcome.error for outcome in outcomes))
 

@@ -7,6 +7,7 @@ from datetime import date
 from pathlib import Path
 from typing import Literal, TypeVar
 
+from ratecast.predict.flags import statement_from
 from ratecast_data.dates import date_fault, read_dates
 from ratecast_data.errors import InputError, MissingExtraError
 from ratecast_data.names import BANKS, KINDS, Bank, Kind
@@ -44,7 +45,7 @@ _HEADINGS = {
 }
 _BANKS: dict[str, Bank] = {bank: bank for bank in BANKS} | {"fed": "fomc", "federalreserve": "fomc"}
 _KINDS: dict[str, Kind] = {heading_key(kind): kind for kind in KINDS} | {"minute": "minutes"}
-_BLANKS = frozenset({"", "na", "nan", "nat", "null", "none"})
+_BLANKS = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none"})
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,11 @@ class Document:
     """Its text, its file, or what is wrong with its row."""
     facts: Facts = field(default_factory=Facts)
     date_is: Literal["release", "estimate", "release_or_meeting"] = "release"
+
+    def read(self) -> str:
+        if isinstance(self.source, InputError):
+            raise self.source
+        return statement_from(str(self.source)) if isinstance(self.source, Path) else self.source
 
 
 def holds_many(path: Path) -> bool:
@@ -144,34 +150,28 @@ def _first_row(sheet: Sheet) -> int | None:
 def _rows(path: Path, sheet: Sheet, start: int) -> Iterator[Document]:
     header = sheet.rows[start - 1]
     columns = _columns(header)
-    rows = {
-        at: row for at, row in enumerate(sheet.rows[start:], start + 1) if any(map(str.strip, row))
-    }
-    records = [
-        {name: cell(row, column) for name, column in columns.items()} for row in rows.values()
-    ]
-    records = [
-        {name: one for name, one in record.items() if not _is_blank(one)} for record in records
-    ]
-    day_cells = [record.get("released") or record.get("date", "") for record in records]
-    days = iter(read_dates([one for one in day_cells if one]))
-    for (at, row), record, day_cell in zip(rows.items(), records, day_cells, strict=True):
-        day = next(days) if day_cell else None
-        name = (
-            record.get("id")
-            or record.get("file")
-            or ":".join(filter(None, (str(path), sheet.name, str(at))))
-        )
+    records = {at: _record(row, columns) for at, row in enumerate(sheet.rows[start:], start + 1)}
+    day_cells = {at: one.get("released") or one.get("date", "") for at, one in records.items()}
+    dated = [at for at, one in day_cells.items() if one]
+    days = dict(zip(dated, read_dates([day_cells[at] for at in dated]), strict=True))
+    for at, record in records.items():
+        if not (record.keys() & {"text", "file"} or days.get(at)):
+            continue  # a blank row, a total or a note
+        place = ":".join(filter(None, (str(path), sheet.name, str(at))))
+        name = record.get("id") or record.get("file") or place
         try:
-            if any(map(str.strip, row[len(header) :])):
-                raise InputError(
-                    "table", "the row has more cells than headings; is its text quoted?"
-                )
-            if day_cell and not day:
-                raise InputError("released", date_fault(day_cell))
-            yield _document(name, record, day, path)
+            if "".join(sheet.rows[at - 1][len(header) :]).strip():
+                raise InputError("table", "the row has more cells than headings; quote its text")
+            if at in days and not days[at]:
+                raise InputError("released", date_fault(day_cells[at]))
+            yield _document(name, record, days.get(at), path)
         except InputError as error:
             yield Document(name, error)
+
+
+def _record(row: Sequence[str], columns: dict[str, int]) -> dict[str, str]:
+    cells = {name: cell(row, column) for name, column in columns.items()}
+    return {name: one for name, one in cells.items() if one.lower() not in _BLANKS}
 
 
 def _document(name: str, record: dict[str, str], day: date | None, table: Path) -> Document:
@@ -191,10 +191,6 @@ def _document(name: str, record: dict[str, str], day: date | None, table: Path) 
     return Document(
         name, source, facts, "release" if "released" in record else "release_or_meeting"
     )
-
-
-def _is_blank(text: str) -> bool:
-    return len(text) <= 4 and heading_key(text) in _BLANKS
 
 
 def _choice(record: dict[str, str], column: str, names: dict[str, _Name]) -> _Name | None:

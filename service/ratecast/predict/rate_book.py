@@ -1,12 +1,12 @@
 """Which rate file serves which bank."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from ratecast_data.errors import InputError
-from ratecast_data.names import Bank
+from ratecast_data.names import BANKS, Bank
 from ratecast_data.rate_file import RateFile, read_rate_file
 
 
@@ -33,6 +33,14 @@ class RateBook:
                 )
             files[bank or file.bank] = file
         return cls(files)
+
+    def require_own_rates(self, banks: Set[Bank | None]) -> None:
+        """A file of unknown bank may serve either, but not both."""
+        if None in self.files and banks >= set(BANKS):
+            raise InputError(
+                "rates",
+                "the documents are from both banks; give --rates fomc=FILE --rates ecb=FILE",
+            )
 
     def file(self, bank: Bank) -> RateFile:
         if found := self.files.get(bank) or self.files.get(None):

@@ -53,19 +53,19 @@ class Report:
 
 
 def _identity(outcome: Outcome) -> dict[str, object]:
-    # A file's name may hold bytes that are not text.
-    name = outcome.id.encode(errors="replace").decode()
-    return {"id": name, "released": outcome.facts.released, "dated_by": outcome.dated_by}
+    released, dated_by = outcome.facts.released, outcome.dated_by
+    return {"id": _valid(outcome.id), "released": released, "dated_by": dated_by}
+
+
+def _valid(text: str | None) -> str | None:
+    """A file's name may hold bytes that are not text."""
+    return text and text.encode(errors="replace").decode()
 
 
 def _json_line(outcome: Outcome) -> bytes:
     answer = asdict(outcome.nowcast) if outcome.nowcast else {}
-    row = _identity(outcome) | answer | {"error": _error(outcome)}
+    row = _identity(outcome) | answer | {"error": _valid(outcome.error)}
     return orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
-
-
-def _error(outcome: Outcome) -> str | None:
-    return str(outcome.error).encode(errors="replace").decode() if outcome.error else None
 
 
 def _csv(outcomes: Sequence[Outcome]) -> bytes:
@@ -78,7 +78,11 @@ def _csv(outcomes: Sequence[Outcome]) -> bytes:
 
 def _flat(outcome: Outcome) -> dict[str, object]:
     facts, nowcast = outcome.facts, outcome.nowcast
-    row = _identity(outcome) | {"bank": facts.bank, "kind": facts.kind, "error": _error(outcome)}
+    row = _identity(outcome) | {
+        "bank": facts.bank,
+        "kind": facts.kind,
+        "error": _valid(outcome.error),
+    }
     if nowcast is None:
         return row
     if nowcast.decision:
@@ -110,8 +114,6 @@ def _tally(outcomes: Sequence[Outcome]) -> str:
     if seen := sum(bool(nowcast.in_sample) for nowcast in scored):
         through = scored[0].model.trained_through
         lines.append(f"In sample: {seen:,}. The model was trained through {through}.")
-    if failed := [outcome for outcome in outcomes if outcome.error]:
-        lines.append(
-            f"Failed: {len(failed):,}, each with its error in its row. The first: {_error(failed[0])}"
-        )
+    if errors := [outcome.error for outcome in outcomes if outcome.error]:
+        lines.append(f"Failed: {len(errors):,}; see their rows. The first: {errors[0]}")
     return "\n".join(lines)
