@@ -71,7 +71,10 @@ _OPENING = re.compile(rf"{_REASON.pattern}|(?:as|\w+ing|after|overall|on|amid|wh
 _OWN_TENSE = re.compile(r"(?:having|although) [^,]*, $")
 _NEW_CLAUSE = (", and ", ", but ", " so ", "; ")
 # "The Council took the following decisions: 1.", where the list has lost its line breaks.
-_LIST_OF_DECISIONS = re.compile(r"WHO .*(?:decisions|as follows|policy stance) : (?:1\. )?$")
+_LIST_OF_DECISIONS = re.compile(
+    r"(?:WHO .*(?:decisions|as follows|policy stance|following statement(?: for release)?)"
+    r"|^decision) : (?:1\. )?$"
+)
 _DECIDED_THAT = re.compile(r"(?:WHO|IT) (?:DECIDE|APPROVE) that $")
 _APPROVED = re.compile(r"(?:, )?(?:was|is) APPROVE ")
 # "keep it at 5 percent from tomorrow, an increase of 25 basis points"
@@ -82,6 +85,8 @@ _GOES_ON = re.compile(
     r"$|(?:, )?(?:BECAUSE|and|but|while|;|following|after \w+ing|to(?! level| size)) "
     r"|(?:, )?(?P<from_then>FROM_THEN )|(?P<aside>, )"
 )
+# "decided to tighten by 25 basis points, leaving the range at 2 percent"
+_MAY_BE_A_MOVE = re.compile(r"size\d|^(?:tighten|loosen|firm|DOWN|UP) (?:policy |stance |$)")
 _FAR_OFF = re.compile(r"(?:from |in |at )?(?:next (?!week)|later |coming |future )")
 
 
@@ -115,7 +120,7 @@ def claims(sentence: str, bank: Bank) -> Iterator[Claim]:
             continue
         that = _DECIDED_THAT.search(terms, max(match.start() - 20, 0), match.start())
         start = (that or match).start()
-        listed = _LIST_OF_DECISIONS.search(terms, 0, start)
+        listed = _list_of_decisions(terms[:start])
         clause = listed.start() if listed else start
         continues = read_to and _CONJUNCTION.fullmatch(terms, read_to, start)
         complete = "complete" in said or ("passive" in said and _APPROVED.fullmatch(terms, end))
@@ -172,6 +177,8 @@ def _read(said: dict[str, str], sentence: str) -> list[Claim]:
     action = actions.pop() if actions else "unknown"
     if actions or len(sizes) > 1 or (action == "hold" and any(sizes)):
         return []
+    if action == "hold" and _MAY_BE_A_MOVE.search(said.get("gap", "")):
+        return []
     if action == "hold":  # with a move, "the 5 percent rate" is the old level
         new = new or _levels(said.get("before", ""), rates)
     if not new and (action == "unknown" or (rates == ["range"] and action != "hold")):
@@ -209,7 +216,7 @@ def _opens_plainly(said: dict[str, str], setting: _Setting) -> bool:
     dated = inside if _OWN_TENSE.match(before) else before + inside
     if not setting.today and _has(_ANOTHER_TIME, dated):
         return False
-    if not before or _LIST_OF_DECISIONS.search(before):
+    if not before or _list_of_decisions(before):
         return True
     bank_today = setting.today and setting.subject == "WHO"
     if before.endswith(_NEW_CLAUSE):
@@ -244,6 +251,10 @@ def _is_todays(claim: Claim, needs: Needs, said: dict[str, str], setting: _Setti
     if claim.size_bp:
         return needs is not Needs.LEVEL
     return needs is Needs.FULL_STOP and not setting.after
+
+
+def _list_of_decisions(before: str) -> re.Match[str] | None:
+    return _LIST_OF_DECISIONS.search(before) if before.endswith((": ", ": 1. ")) else None
 
 
 def _has(words: frozenset[str], terms: str) -> bool:

@@ -40,7 +40,17 @@ _OWN_NAME: dict[PolicyRate, str] = {
 
 _RATE_WORDS = (" rate", " range", " funds", " facility")
 _OTHER_SENSES = ("unemployment rate", "at the rate of", "wide range")
+_LARGEST_MOVE_BP = 200  # twice the largest that either bank has announced
 _LONGEST_SENTENCE = 1_000  # characters; this bounds the work of the rules
+# Most statements say how later decisions will be weighed. The rules would find nothing there.
+_DELIBERATION = re.compile(
+    r"In (?:considering|determining|assessing) [^,\d]+, the Committee will (?:\w+ly )?"
+    r"(?:assess|take into account)\D+"
+)
+# After a sentence that gives only the level.
+_THE_SAME = re.compile(
+    r"Th(?:is|at) (?:rate|range|level) is (?:unchanged|the same as (?:before|that which prevailed))"
+)
 _PROMISE = re.compile(r"(?!.*(?:unchanged|decided|continue|today)).*\bwill\b.*")
 _SIZE = re.compile(r"(?:basis|percentage|quarter|half)(?: a)?[ -]point")
 # In a transcript, the first speaker after the Chair. The answers recall and suppose freely.
@@ -53,7 +63,7 @@ def read_decision(
     """Read clean text. `previous_rate` is the policy rate before it (its top), in percent."""
     if questions := _QUESTIONS.search(text):
         text = text[: questions.start()]
-    found = [claim for sentence in _candidates(text) for claim in claims(sentence, bank)]
+    found = list(_claims(text, bank))
     if bank == "fomc":
         decision = _decide(found, "federal_funds_target")
     elif released:
@@ -68,12 +78,21 @@ def read_decision(
     return decision if previous_rate is None else _with_previous(decision, previous_rate)
 
 
+def _claims(text: str, bank: Bank) -> Iterator[Claim]:
+    said: list[Claim] = []
+    for sentence in _candidates(text):
+        if len(said) == 1 and said[0].action == "unknown" and _THE_SAME.match(sentence):
+            said = [replace(said[0], action="hold")]
+        else:
+            said = list(claims(sentence, bank))
+        yield from said
+
+
 def _candidates(text: str) -> Iterator[str]:
-    for paragraph in text.split("\n"):
-        if _may_name_rate(paragraph):
-            for sentence in sentences(paragraph):
-                if len(sentence) <= _LONGEST_SENTENCE and _may_name_rate(sentence):
-                    yield sentence
+    for paragraph in filter(_may_name_rate, text.split("\n")):
+        for sentence in filter(_may_name_rate, sentences(paragraph)):
+            if len(sentence) <= _LONGEST_SENTENCE and not _DELIBERATION.fullmatch(sentence):
+                yield sentence
 
 
 def _may_follow_a_move(found: list[Claim], text: str) -> bool:
@@ -83,6 +102,8 @@ def _may_follow_a_move(found: list[Claim], text: str) -> bool:
 
 def _may_name_rate(text: str) -> bool:
     lowered = text.lower()
+    if "rate" not in lowered and "range" not in lowered:
+        return " funds" in lowered or " facility" in lowered
     for idiom in _OTHER_SENSES:
         lowered = lowered.replace(idiom, "")
     return any(map(lowered.__contains__, _RATE_WORDS)) or lowered.startswith("rate")
@@ -131,10 +152,11 @@ def _with_previous(decision: Decision, previous_rate: float) -> Decision:
         return decision
     change = decision.upper_bp - round(100 * previous_rate)
     action: Action = "hike" if change > 0 else "cut" if change < 0 else "hold"
-    if decision.action not in (action, "unknown") or decision.change_bp not in (change, None):
+    fits = decision.action in (action, "unknown") and decision.change_bp in (change, None)
+    if not fits or (decision.change_bp is None and abs(change) > _LARGEST_MOVE_BP):
         raise InputError(
             "previous_rate",
-            f"does not fit the text, which announces a {decision.action} with the top of the "
+            f"does not fit the text, which reads as {decision.action} with the top of the "
             f"{decision.rate} rate at {decision.upper_bp / 100:g} percent",
         )
     return replace(decision, action=action, change_bp=change)

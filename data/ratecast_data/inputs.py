@@ -13,9 +13,18 @@ from numpy.typing import NDArray
 from ratecast_data.decision import Decision, read_decision
 from ratecast_data.errors import InputError
 from ratecast_data.identify import dateline, identify_bank, identify_kind
-from ratecast_data.names import ANNOUNCING_KINDS, BANKS, HISTORY_MONTHS, KINDS, Bank, Kind
+from ratecast_data.names import (
+    ANNOUNCING_KINDS,
+    BANKS,
+    HISTORY_MONTHS,
+    KINDS,
+    MAX_TOKENS,
+    Bank,
+    Kind,
+)
 from ratecast_data.rates import Series, monthly_history
 from ratecast_data.text import clean
+from ratecast_data.topic import is_on_topic
 
 # In percent. The federal funds rate peaked at 22, and the euro rate bottomed at -0.6.
 _LOWEST_RATE, _HIGHEST_RATE = -5.0, 30.0
@@ -24,7 +33,6 @@ _WIDEST_YIELD_GAP = 3.5  # between the two-year yield and the last monthly rate
 _FRACTIONS_BELOW = 0.07  # neither bank's rate has stayed this near zero for four years
 
 _LETTER = re.compile(r"[^\W\d_]")
-_EPOCH = date(1970, 1, 1).toordinal()
 
 
 @dataclass(frozen=True)
@@ -47,8 +55,15 @@ class Reading:
     """None for minutes and speeches."""
     warnings: tuple[Notice, ...]
     two_year_yield: float | None = None
+    on_topic: bool = True
+    """False if the text is not central-bank English."""
 
 
+_OFF_TOPIC = Notice(
+    "off_topic",
+    "The text does not read as a central bank's, in English, so the probabilities are the base "
+    "rates and the stance is neutral.",
+)
 _UNKNOWN_DECISION = Notice(
     "decision_unknown",
     "No rate decision could be read from the text, so the answer rests on the network and the "
@@ -71,7 +86,7 @@ def read_inputs(
     two_year_yield: float | None = None,
 ) -> Reading:
     """Raises InputError, which names the field and never quotes the text."""
-    text = _text(statement)
+    text = clean_statement(statement)
     for field, value, allowed in (("bank", bank, BANKS), ("kind", kind, KINDS)):
         if value is not None and not (isinstance(value, str) and value in allowed):
             raise InputError(field, f"must be one of {', '.join(allowed)}")
@@ -81,6 +96,7 @@ def read_inputs(
         previous_rate = float(_percentages("previous_rate", [previous_rate])[0])
 
     bank = bank or identify_bank(text)
+    commentary = kind is not None and kind not in ANNOUNCING_KINDS
     kind = kind or identify_kind(text, bank)
     own_date = dateline(text, kind)
     released = released or own_date
@@ -91,18 +107,25 @@ def read_inputs(
     if kind in ANNOUNCING_KINDS:
         decision = read_decision(text, bank, released, previous_rate)
         _check_level(decision, float(history[-1]))
+    decided = decision is not None and decision.action != "unknown"
+    on_topic = decided or is_on_topic(text, commentary=commentary)
+    if decision and not on_topic:
+        decision = Decision("unknown")
 
     notices = (
-        (_UNKNOWN_DECISION, decision is not None and decision.action == "unknown"),
+        (_OFF_TOPIC, not on_topic),
+        (_UNKNOWN_DECISION, on_topic and decision is not None and not decided),
         (_OTHER_DATELINE, own_date not in (None, released)),
         (_FRACTIONS, abs(history[-1]) < _FRACTIONS_BELOW and abs(history).max() < _FRACTIONS_BELOW),
     )
     warnings = tuple(notice for notice, applies in notices if applies)
     through = None if released is None else _month_before(released)
-    return Reading(text, bank, kind, released, history, through, decision, warnings, two_year_yield)
+    return Reading(
+        text, bank, kind, released, history, through, decision, warnings, two_year_yield, on_topic
+    )
 
 
-def _text(statement: object) -> str:
+def clean_statement(statement: object) -> str:
     if not isinstance(statement, str):
         raise InputError("statement", f"must be text, not {type(statement).__name__}")
     if statement.startswith("%PDF-"):
@@ -110,6 +133,8 @@ def _text(statement: object) -> str:
     text = clean(statement)
     if not _LETTER.search(text):
         raise InputError("statement", "has no words" if statement else "is empty")
+    if len(text) > MAX_TOKENS and text.count(" ") + text.count("\n") > MAX_TOKENS:
+        raise InputError("statement", f"is over the limit of {MAX_TOKENS:,} tokens")
     return text
 
 
@@ -161,19 +186,18 @@ def _history(given: object, released: date | None) -> NDArray[np.float64]:
 
 
 def _dated_history(points: Sequence[Any], released: date | None) -> NDArray[np.float64]:
-    if not all(isinstance(point, tuple | list) and len(point) == 2 for point in points):
+    paired = all(issubclass(kind, tuple | list) for kind in set(map(type, points)))
+    if not paired or set(map(len, points)) != {2}:
         raise InputError("rate_history", "every dated point must be a (date, rate) pair")
-    ordinals = np.array([_day("rate_history", day).toordinal() for day, _ in points])
+    dates = [day for day, _ in points]
+    if set(map(type, dates)) != {date}:
+        dates = [_day("rate_history", day) for day in dates]
     rates = _percentages("rate_history", [rate for _, rate in points])
     if released is None:
         raise InputError(
             "released", "dated rates need the release date, and the text gives none of its own"
         )
-    days, first, each = np.unique(ordinals - _EPOCH, return_index=True, return_inverse=True)
-    if (clashes := rates != rates[first][each]).any():
-        day = date.fromordinal(ordinals[clashes.argmax()])
-        raise InputError("rate_history", f"has two different rates for {day}")
-    return monthly_history(Series(days.astype("datetime64[D]"), rates[first]), released)
+    return monthly_history(Series.of(dates, rates), released)
 
 
 def _yield(given: object, last_rate: float) -> float:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import NamedTuple
 
 from ratecast_data.text import sentences
@@ -9,7 +10,9 @@ from ratecast_data.vocabulary import COUNTS, TALLY
 
 _WORD = r"[A-ZÀ-Þ][\w'-]{1,30}+"
 _TITLE = r"(?:(?:Mr|Mr?s|Mses|Messrs|Dr)\. |(?:Governor|President)s? |(?:Vice )?Chair(?:man)? )?+"
-_NAME = rf"(?:(?:[A-Z]\.[ \n]?|{_WORD} |(?:de|van|von) )){{0,4}}{_WORD}(?:,? (?:[JS]r\b\.?|III?\b))?+"
+_NAME = (
+    rf"(?:(?:[A-Z]\.[ \n]?|{_WORD} |(?:de|van|von) )){{0,4}}{_WORD}(?:,? (?:[JS]r\b\.?|III?\b))?+"
+)
 _OFFICE = r"(?:, (?:Acting |Vice )?Chair\w*(?: for Supervision| pro tempore)?| \([^()]{1,40}\))?+"
 _AND = r"(?:[;,][ \n](?:and )?| and )"
 _PERSON = re.compile(rf"{_TITLE}({_NAME}){_OFFICE}")
@@ -23,7 +26,7 @@ _ROLL = re.compile(
 )
 # "Dissenting was A. Roe", "A. Roe and B. Poe voted against", "Two members dissented"
 _DISSENTING = re.compile(
-    rf"(?:Dissenting|The dissenters?) (?:were|was):? (?P<people>{_PEOPLE})"
+    rf"(?:Dissenting|Opposed|Opposing|The dissenters?) (?:were|was):? (?P<people>{_PEOPLE})"
     rf"|(?=\S+ [A-Z])(?P<subjects>{_PEOPLE}),? (?:dissented|voted against)"
     rf"|(?P<count>(?i:{'|'.join(COUNTS)})) (?:members?|voters?) (?:dissented|voted against)"
 )
@@ -32,7 +35,12 @@ _NEXT_GROUP = re.compile(
     rf"(?:[;,] and |; | and )({_PEOPLE})(?=,? (?:who|(?:each|both|all) of whom) )"
     rf"|; and ({_PEOPLE})\.?$"
 )
-_OBJECTION = re.compile(r"[Dd]issent|ot(?:ing|e[ds]?) against|[Oo]ppos(?:ing|ed) (?:were|was)")
+# Apart, since a pattern that starts with plain letters is many times quicker to search for.
+_OBJECTIONS = (
+    re.compile(r"issent(?:ed|ing|ers? w|s?\b)"),
+    re.compile(r"ot(?:ing|e[ds]?) against"),
+    re.compile(r"ppos(?:ing|ed) (?:were|was)"),
+)
 _UNANIMOUS = re.compile(r"(?:The|Today's|This|Our) (?:vote|decision|action) was unanimous")
 # Before a tally, these show that it is another body's or another day's.
 _ANOTHER_VOTE = re.compile(r"Board|Bank of|Senate|\b(?:[Ll]ast|[Pp]revious|ago|In [A-Z\d])")
@@ -58,17 +66,17 @@ class Vote(NamedTuple):
 
 
 def read_vote(text: str) -> Vote:
-    """The first vote in clean text. Later ones, as in an implementation note, are on other things."""
+    """The first vote in clean text. A later one, as in an implementation note, is another."""
     in_favour, against, dissenters = _rolls(text)
-    objects = against is None and any(map(text.__contains__, ("issent", "against", "ppos")))
-    if objects := objects and bool(_OBJECTION.search(text)):
-        against, dissenters = _dissenting(text)
+    objections = _objections(text) if against is None else []
+    if objections:
+        against, dissenters = _dissenting(text, objections)
     if in_favour is None:
         if tally := _tally(text):
             return Vote(*tally, dissenters)
         if against is None and "was unanimous" in text and _UNANIMOUS.search(text):
             against = 0
-    elif against is None and not objects:
+    elif against is None and not objections:
         against = 0
     return Vote(in_favour, against, dissenters)
 
@@ -91,12 +99,16 @@ def _rolls(text: str) -> Vote:
     return Vote(in_favour, None, [])
 
 
-def _dissenting(text: str) -> tuple[int | None, list[Group]]:
+def _objections(text: str) -> list[int]:
+    found = (islice(pattern.finditer(text), _MOST_CUES) for pattern in _OBJECTIONS)
+    return sorted(objection.end() for objection in chain(*found))
+
+
+def _dissenting(text: str, objections: list[int]) -> tuple[int | None, list[Group]]:
     """From sentences that are not a roll."""
     groups: list[Group] = []
-    for objection, _ in zip(_OBJECTION.finditer(text), range(_MOST_CUES), strict=False):
-        start = _sentence_start(text, objection.end())
-        if not (said := _DISSENTING.match(text, start)):
+    for at in objections:
+        if not (said := _DISSENTING.match(text, _sentence_start(text, at))):
             continue
         if said["count"]:
             return COUNTS[said["count"].lower()], []
@@ -110,7 +122,7 @@ def _groups(people: str, text: str, start: int) -> list[Group]:
     end = start + len(people)
     passage = text[end - 1 : start + _LONGEST_PASSAGE]  # with the full stop of a closing "Jr."
     rest, *sequel = sentences(passage)
-    pieces = [people, *filter(lambda piece: piece is not None, _NEXT_GROUP.split(rest[1:]))]
+    pieces = [people, *(piece for piece in _NEXT_GROUP.split(rest[1:]) if piece is not None)]
     return [
         Group(_PERSON.findall(names.replace("\n", " ")), reason, sequel)
         for names, reason in zip(pieces[::2], pieces[1::2], strict=True)

@@ -33,6 +33,7 @@ _NOUN = r"(?:size(?P<noun_size_before>\d+) )?(?P<verb>UP|DOWN) "
 _NOUN += r"(?:of size(?P<noun_size_after>\d+) )?(?:in|to|of) "
 _WHO = r"(?:WHO|IT) (?:, (?P<aside>[^,;]{1,80}), )?"
 _GAP = r"(?P<gap>[^;]{1,160}? )"
+_WHICH = r"(?:, (?:through )?which (?P<aside>[^,;]{1,80}), )?"
 _WILL = r"(?:will |shall |is to |are to )"
 
 
@@ -95,16 +96,48 @@ RULES = (
         "FUNDS is exp",
         rf"^{_RATE}is expected to (?P<verb>UP|DOWN) (?=size\d+ from {_LEVEL}to {_LEVEL}$)",
     ),
+    # ... approved a quarter-point cut, bringing the target range to 4 percent
+    _rule(
+        ", SET",
+        rf"{_WHO}(?:APPROVE|DECIDE (?:on|for)) size(?P<noun_size_before>\d+) (?P<verb>UP|DOWN) "
+        rf", SET {_RATE}",
+    ),
+    # 2014: In determining how long to maintain the current 0 to 1/4 percent target range, ...
+    _rule(
+        "how long",
+        rf"^in determining how long to (?P<verb>KEEP) CURRENT (?P<before>{_SPAN}){_RATES}"
+        r"(?=, WHO will )(?P<complete>)",
+    ),
+    # The ECB's tenders: ... decided that for the main refinancing operations the same conditions
+    # will apply, at an interest rate of 3%
+    _rule(
+        "same conditions",
+        rf"{_WHO}DECIDE that for {_RATES}[^;]{{0,80}}(?P<unchanged>same) conditions will apply "
+        rf"[^;]{{0,200}}? at (?:interest rate|RATES) (?=of {_LEVEL}$)",
+    ),
+    # The main refinancing operations will be conducted with a minimum bid rate of 4%
+    _rule(
+        "conducted",
+        rf"^(?:as APPROVE on [^,]+, )?(?:forthcoming )?MRO (?:of eurosystem )?will be conducted "
+        rf"[^;]{{0,120}}with (?=MRO of {_LEVEL}$){_RATES}",
+    ),
     # The deposit rate will be decreased to 3%; is raised; rises; will remain at 3%; is unchanged
     _rule(
         "",
-        rf"{_RATES}(?:{_WILL}?(?P<plain>UP|DOWN|KEEP|SET|STAY) "
+        rf"{_RATES}{_WHICH}(?:{_WILL}?(?P<plain>UP|DOWN|KEEP|SET|STAY) "
         rf"|(?:{_WILL}be |is |are )(?:being |now )?(?:{_VERB}|(?=UNCHANGED |up |down |size))"
         r"|(?:is now|are now|will be|will now be|now stands at) (?=level))",
         Needs.DETAIL,
     ),
     # The key rates were kept unchanged; have been raised to 3%
     _rule("", rf"{_RATES}(?:was|were|has been|have been) {_VERB}", Needs.LEVEL),
+    # The target range of 4 to 4-1/4 percent is maintained; remains in place
+    _rule(
+        " of level",
+        rf"^(?:CURRENT )?{_RATES}of (?P<before>{_SPAN})"
+        r"(?:(?:is|will be) (?:(?P<verb>KEEP)_ED |(?=UNCHANGED ))|STAY (?=UNCHANGED ))",
+        Needs.DETAIL,
+    ),
 )
 
 # One of the things that may follow: "by 25 basis points", "from 5 percent", "to 5-1/4 percent".
@@ -114,8 +147,8 @@ DETAIL = re.compile(
     r"|(?P<way>up|down|upward|downward|higher|DOWN) (?=by |to |from |at |size|, |$)"
     r"|(?:by |of )?size(?P<size>\d+) |by level(?P<percent>\d+) "
     r"|(?P<noun>UP|DOWN) of size(?P<noun_size>\d+) (?=$)"
-    rf"|(?:from|compared with) {_RANGE}(?P<old>{_LEVEL}(?:to {_LEVEL}(?=to ))?)"
+    rf"|(?:from|FORMERLY) {_RANGE}(?P<old>{_LEVEL}(?:to {_LEVEL}(?=to ))?)"
     rf"|(?:(?:to|at|in|within) )?{_RANGE}between (?P<between>{_LEVEL}and {_LEVEL})"
-    rf"|(?:(?:SET (?:IT|them|that range) )?(?:to|at|of|in|within) )?{_RANGE}"
-    rf"(?P<new>{_LEVEL}(?:to {_LEVEL}|(?:, {_LEVEL})?(?:, )?and {_LEVEL})?))"
+    rf"|(?:(?:SET (?:IT|them|that range) |(?<=, )(?:SET|KEEP) FUNDS )?(?:to|at|of|in|within) )?"
+    rf"{_RANGE}(?P<new>{_LEVEL}(?:to {_LEVEL}|(?:, {_LEVEL})?(?:, )?and {_LEVEL})?))"
 )

@@ -48,9 +48,12 @@ _ABBREVIATION = (
     r"|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)"
 )
 _ENDS_IN_ABBREVIATION = re.compile(rf"(?<![\w'&-]){_ABBREVIATION}\.$")
-_SENTENCE_GAP = re.compile(r"""[.!?]["')\]]{0,2} (?=["'(\[]?[A-Z\d])""")
 # After "U.S." or "p.m.", only a word like these shows that a new sentence has begun.
 _OPENER = re.compile(r"(?:The|This|These|That|In|It|We|But|However|At|As|Voting)[ ,]")
+# The last part passes over the many initials in a roll of names, which is quicker here.
+_SENTENCE_GAP = re.compile(
+    rf"""[.!?]["')\]]{{0,2}} (?=["'(\[]?[A-Z\d])(?:(?<! [A-Z]\. )|(?={_OPENER.pattern}))"""
+)
 
 
 def clean(raw: str) -> str:

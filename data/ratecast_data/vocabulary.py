@@ -20,7 +20,7 @@ _SHIFT = (
     "[move|moves|moving|push|pushes|pushing|bring|brings|bringing|take|takes|taking|step|steps"
     "|nudge|nudges|adjust|adjusts|shift|shifts|go|goes|going|come|comes|coming|edge|edges|put]"
 )
-_SHIFTED = "[moved|pushed|brought|took|taken|stepped|nudged|adjusted|shifted|edged]"
+_SHIFTED = "[moved|pushed|brought|took|taken|stepped|nudged|adjusted|shifted|edged|revised]"
 _ON = "[interest|minimum bid|fixed|] [rate|rates] on"
 _KEY = "[policy|benchmark|key|key policy|official|main policy|main|benchmark policy]"
 _STEP = "[adjustment|move|step|shift|revision]"
@@ -32,20 +32,20 @@ _TERMS = {
     f"{_SHIFT} [up|upward|upwards|higher]",
     "UP_ED": f"raised, increased, lifted, hiked, boosted, rose, {_SHIFTED} [up|upward|upwards]",
     "DOWN": "lower, lowers, lowering, reduce, reduces, reducing, reduction, cut, cuts, cutting, "
-    "decrease, decreases, decreasing, trim, trims, trimming, ease, eases, pare, slash, slashes, "
-    f"drop, drops, fall, falls, falling, decline, declines, downward {_STEP}, "
+    "decrease, decreases, decreasing, trim, trims, trimming, ease, eases, pare, shave, slash, "
+    f"slashes, drop, drops, fall, falls, falling, decline, declines, downward {_STEP}, "
     f"{_SHIFT} [down|downward|downwards|lower]",
-    "DOWN_ED": "lowered, reduced, decreased, trimmed, eased, pared, slashed, dropped, fell, "
-    f"{_SHIFTED} [down|downward|downwards]",
+    "DOWN_ED": "lowered, reduced, decreased, trimmed, eased, pared, shaved, slashed, dropped, "
+    f"fell, {_SHIFTED} [down|downward|downwards]",
     "KEEP": "keep, keeps, keeping, leave, leaves, leaving, hold, holds, holding, maintain, "
-    "maintains, maintaining, retain, retains, retaining, preserve",
+    "maintains, maintaining, retain, retains, retaining, preserve, stick with, sticking with",
     "KEEP_ED": "kept, left, held, maintained, retained, preserved",
     "SET": f"{_SHIFT}, set, sets, setting, establish, fix, reset, change, changes, alter, become, "
     "becomes, adjustment, touch, touching, changing",
     "SET_ED": f"{_SHIFTED}, established, fixed, changed",
     "STAY": "remain, remains, stay, stays, [continue|continues] to [be|stand], is still, are still",
     "UNCHANGED": "unchanged, steady, unaltered, untouched, constant, on hold, in place, as is, "
-    "without change, intact, alone, "
+    "without change, intact, alone, as before, "
     "[where|as] [it is|it stands|it was|they are|they stand|they were], "
     "[at|in] [current|present|existing|same|prevailing] [low|] [level|levels|setting|range]",
     "STAY UNCHANGED": "[stay|stays] put, [will|do|does] not [change|move|be changed]",
@@ -54,7 +54,7 @@ _TERMS = {
     "[has|have] chosen, decides, votes, [took|taken|has taken|have taken|made] decision",
     "APPROVE": "[has|have|] [approved|announced|adopted|enacted|authorized|authorised|delivered], "
     "approves, announces, [is|are] announcing",
-    "CONFIRM": "confirmed, reconfirmed, reaffirmed, confirms, reaffirms",
+    "CONFIRM": "[has|have|] [confirmed|reconfirmed|reaffirmed], confirms, reaffirms",
     # Rates that either bank may mean: its one policy rate, all its key rates, or just "rates".
     "POLICY": f"{_KEY} [interest|] rate [target|], target [interest|] rate",
     "KEY": f"[all|] [three|] {_KEY} [ecb|] [interest|] rates, ecb [key|] [interest|] rates",
@@ -68,10 +68,12 @@ _TERMS = {
     "in [order|response] to, consistent with, on basis of, against [this|that] "
     "[backdrop|background], for [these|those|this|that] [reason|reasons], taking into account, "
     "owing to, so as to, reflecting, citing, in [this|these] [context|circumstances]",
-    "FROM_THEN": "effective, with [immediate|] effect, starting [from|with], from tomorrow",
+    "FROM_THEN": "effective, with [immediate|] effect, starting [from|with], from tomorrow, "
+    "and [applied|will apply|will be applied] [in|to|from]",
     "TODAY": "[earlier|] today, this [morning|afternoon], [at|in] [this|today's] meeting, "
     "[at|in] [our|] meeting today",
-    "": "in [particular|addition|meantime], as result, on balance, once again, for now, "
+    "FORMERLY": "in place of, compared [with|to]",
+    "": "until now, in [particular|addition|meantime], as result, on balance, once again, for now, "
     "for time being, at [this|same] time, this time, by [unanimous|majority] [vote|decision]",
 }
 _BANK_TERMS: dict[Bank, dict[str, str]] = {
@@ -102,8 +104,11 @@ _FILLERS = frozenset({
     "therefore", "thus", "hence", "accordingly", "consequently", "hereby", "unanimously", "again",
     "further", "another", "additional", "new", "slightly", "about", "around", "approximately",
     "each", "both", "respectively", "nevertheless", "nonetheless", "however", "instead", "first",
-    "second", "third", "finally",
+    "second", "third", "finally", "thereby",
 })  # fmt: skip
+_PARENTHETICAL = re.compile(
+    r", (?:however|therefore|accordingly|by contrast|in turn|nevertheless),"
+)
 
 _NUMBER = r"(?:\d{1,2}-[1357]/[248](?!\d)|[1-7]/[248](?!\d)|\d{1,3}(?:\.\d{1,3})?)"
 _PERCENT = r" ?(?:%|per ?cent\b)"
@@ -114,6 +119,13 @@ _SPELLED = {
     "one": 100,
 }  # fmt: skip
 _SPELLED_SIZE = re.compile(rf"(?<!and a )(?<![\w-])({'|'.join(_SPELLED)}){_POINTS}")
+_SPELLED_BP = {
+    "five": 5, "ten": 10, "fifteen": 15, "twenty": 20, "twenty-five": 25, "fifty": 50,
+    "seventy-five": 75, "one hundred": 100,
+}  # fmt: skip
+_SPELLED_BASIS_POINTS = re.compile(
+    rf"(?<![\w-])(?<!ty )(?<!hundred )(?<!hundred and )({'|'.join(_SPELLED_BP)})(?=[ -]basis)"
+)
 _DIGIT = re.compile("[0-9]")
 _QUANTITY = re.compile(
     rf"(?=[\d-])(?<![\w./,-])(-?{_NUMBER})(?:(?P<bp>[ -]?(?:basis[ -]points?|bps?)\b)"
@@ -121,9 +133,11 @@ _QUANTITY = re.compile(
     rf"|(?:{_PERCENT})? ?--? ?(?P<top>{_NUMBER}){_PERCENT}"  # 5.25%-5.50%
     rf"|{_PERCENT}|(?= (?:to|and) -?{_NUMBER}{_PERCENT}))"  # the 5 of "5 to 5-1/4 percent"
 )
-_COUNT_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()
-COUNTS = {word: n for n, word in enumerate(_COUNT_WORDS)} | {str(n): n for n in range(30)}
-_COUNT = rf"\b([12]?\d|{'|'.join(_COUNT_WORDS)})\b"
+_COUNT_WORDS = "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+COUNTS = {word: n for n, word in enumerate(_COUNT_WORDS.split("|"))} | {
+    f"{n}": n for n in range(30)
+}
+_COUNT = rf"\b([12]?\d|{_COUNT_WORDS})\b"
 _SCORE = rf"{_COUNT}(?: ?--? ?|[ -]to[ -]){_COUNT}"
 # "by a 9 - 3 vote", "by a vote of nine to three", "voted 9-3", "the vote was 9 to 3"
 TALLY = re.compile(
@@ -180,9 +194,13 @@ def _words(sentence: str) -> list[str]:
         text = _ASIDE.sub(" ", text)
     if text[-2:-1] == "/":  # "at 5-1/4 to 5-1/2."
         text += "%"
+    text = _PARENTHETICAL.sub("", text)
+    if "basis" in text and not text.partition("basis")[0][-2:-1].isdigit():
+        text = _SPELLED_BASIS_POINTS.sub(lambda size: str(_SPELLED_BP[size[1]]), text)
     if "point" in text and any(map(text.__contains__, ("quarter", "half", "full", "one"))):
         text = _SPELLED_SIZE.sub(lambda size: f"size{_SPELLED[size[1]]}", text)
-    text = text.replace("minus ", "-").replace("negative ", "-").replace("zero to", "0 to")
+    text = text.replace("minus ", "-").replace("negative ", "-")
+    text = text.replace("zero to", "0 to").replace("between zero", "between 0")
     if digit := _DIGIT.search(text):  # the slow pattern need not read the words before it
         start = text.rfind(" ", 0, digit.start()) + 1
         text = text[:start] + _QUANTITY.sub(_quantity_term, text[start:])

@@ -7,7 +7,7 @@ import numpy as np
 from ratecast.results import Answer, Forecast, Tone
 from ratecast_data.errors import EngineError
 from ratecast_data.inputs import Notice, Reading
-from ratecast_data.names import DIRECTIONS, KNOWN_ACTIONS, STANCES
+from ratecast_data.names import DIRECTIONS, KNOWN_ACTIONS
 from ratecast_export.bundle import Bundle
 from ratecast_export.engine import Outputs
 from ratecast_model.calibration import Opinion, softmax
@@ -23,6 +23,7 @@ _DISAGREEMENT = Notice(
     " follows. Check decision.evidence.",
 )
 _CONFIDENT = 0.8
+_NO_STANCE = [0.3, 0.4, 0.3]
 
 
 class Answerer:
@@ -46,7 +47,12 @@ class Answerer:
             raise EngineError("the network's output is not finite")
         opinion = Opinion(*softmax(stored[self._heads, self._order] / self._temperatures).tolist())
         network, _, stance = opinion
-        week, ahead = (p.tolist() for p in self._bundle.calibration.probabilities(reading, opinion))
+        calibration = self._bundle.calibration
+        if reading.on_topic:
+            week, ahead = (p.tolist() for p in calibration.probabilities(reading, opinion))
+        else:
+            week = ahead = [calibration.base_rates[action] for action in KNOWN_ACTIONS]
+            stance = _NO_STANCE
 
         action = reading.decision.action if reading.decision else None
         disagrees = (
@@ -64,9 +70,7 @@ class Answerer:
                 _likeliest(DIRECTIONS, ahead), _named(DIRECTIONS, ahead), _NEXT_MEETING
             ),
             decision=reading.decision,
-            stance=Tone(
-                _likeliest(STANCES, stance), stance[2] - stance[0], _named(STANCES, stance)
-            ),
+            stance=Tone.of(stance),
             bank=reading.bank,
             kind=reading.kind,
             tokens=tokens,
@@ -81,5 +85,5 @@ def _likeliest(names: tuple[_Name, ...], probabilities: list[float]) -> _Name:
 
 
 def _named(names: tuple[_Name, ...], probabilities: list[float]) -> dict[_Name, float]:
-    """Up, or hawkish, first."""
+    """Up first."""
     return dict(zip(names[::-1], probabilities[::-1], strict=True))

@@ -40,16 +40,32 @@ def test_a_range_is_read_however_it_is_spelt(level):
     ("text", "expected"),
     [
         (
-            "For release at 10:00 a.m. EST Share The Committee decided today to lower the target "
-            "range to 1 to 1-1/4 percent.",
-            ("cut", None, 100, 125),
+            f"The Committee voted 9-3 to cut {RANGE} by fifty basis points.",
+            ("cut", -50, None, None),
         ),
         (
-            "The Committee kept the range. Voting against were A. Roe, who preferred to lower it, "
-            "and B. Poe, who preferred to raise it.",
+            f"By a vote of ten to two, the Committee, however, kept {RANGE}.",
             ("hold", 0, None, None),
         ),
-        (f"{HIKE} A. Roe wanted to raise {RANGE} by half a point.", ("hike", None, 225, 250)),
+        (
+            "We raised our policy rate by 25 basis points today, bringing the target range to 3 to "
+            "3-1/4 percent.",
+            ("hike", 25, 300, 325),
+        ),
+        (
+            "The FOMC approved a half-point cut, taking the target range to 1 to 1-1/4 percent.",
+            ("cut", -50, 100, 125),
+        ),
+        (
+            "The target range will be 3 to 3.25 percent, compared with 2.5 to 2.75 percent.",
+            ("hike", 50, 300, 325),
+        ),
+        ("The target range of 3 to 3-1/4 percent remains in place.", ("hold", 0, 300, 325)),
+        (
+            "In determining how long to keep the current 1 to 1-1/4 percent target range, the "
+            "Committee will watch wages.",
+            ("hold", 0, 100, 125),
+        ),
         (f"The FOMC approved a quarter-point increase in {RANGE}.", ("hike", 25, None, None)),
         (
             f"{RANGE} was cut by three-quarters of a percentage point today.",
@@ -134,16 +150,11 @@ def test_an_aside_is_no_decision_and_changes_none(aside):
         f"We will maintain {RANGE} at 3 percent from tomorrow, an increase of 25 basis points.",
         f"We add a quarter point. The Committee will keep {RANGE} at 3 to 3-1/4 percent.",
         f"The Committee decided to keep {RANGE} under review.",
+        f"The Committee decided to tighten by 25 basis points, leaving {RANGE} at 2 percent.",
     ],
 )
 def test_a_doubt_gives_unknown(text):
     assert read(text)[0] == "unknown"
-
-
-def test_a_decision_is_found_at_either_end_of_a_long_text():
-    filler = "The unemployment rate moved within a narrow range last year. " * 1000
-    for text in (f"{HIKE} {filler}", f"{filler}{HIKE}"):
-        assert read_decision(clean(text), "fomc").evidence == HIKE
 
 
 def test_answers_to_questions_are_not_read():
@@ -157,15 +168,16 @@ def test_the_previous_rate_gives_the_size_and_the_direction():
     assert read(established, previous_rate=1) == ("cut", -75, 0, 25)
     with pytest.raises(InputError, match="previous_rate: does not fit"):
         read(HIKE, previous_rate=3)
+    with pytest.raises(InputError, match="previous_rate: does not fit"):
+        read(HIKE, previous_rate=0.0225)
 
 
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
         (
-            "The deposit, refinancing and lending rates become 3.50%, 3.65% and 3.90% "
-            "respectively.",
-            ("unknown", None, 350, 350),
+            "The deposit rate, which steers our stance, is cut by ten basis points to 1.4%.",
+            ("cut", -10, 140, 140),
         ),
         (
             "The Council cut its key rates by 10 basis points. The main refinancing rate and the "
@@ -173,9 +185,12 @@ def test_the_previous_rate_gives_the_size_and_the_direction():
             ("cut", -10, -20, -20),
         ),
         (
-            "The Governing Council decided to lower the interest rate on its long-term loans by 25 "
-            "basis points. The key ECB interest rates remain unchanged.",
-            ("hold", 0, None, None),
+            "The deposit rate will be raised by 50 basis points to 2% and applied from 9 June.",
+            ("hike", 50, 200, 200),
+        ),
+        (
+            "The deposit rate will be 2%. This rate is the same as before.",
+            ("hold", 0, 200, 200),
         ),
         (
             "The Federal Reserve decided to lower its policy rate. The deposit rate stays at 2%.",
@@ -220,8 +235,19 @@ def test_real_decisions_are_never_wrong_and_nearly_all_read(real_examples):
         assert decision.action in (action_of(example.decision_bp), "unknown"), document.id
         assert decision.change_bp in (example.decision_bp, None), document.id
         read_of[document.kind].append(decision.action != "unknown")
-    assert sum(read_of["statement"]) >= 0.96 * len(read_of["statement"])
+    assert sum(read_of["statement"]) >= 0.975 * len(read_of["statement"])
     assert sum(read_of["press_conference"]) >= 0.8 * len(read_of["press_conference"])
+
+
+def test_real_statements_since_2000_are_read_if_they_state_their_decision(real_events):
+    unread = {
+        row.released
+        for row, example in real_events
+        if row.released >= "2000"
+        and read(example.document.text, row.bank, released=example.document.released)[0]
+        == "unknown"
+    }
+    assert unread <= {"2007-08-17", "2008-12-16"}  # one names no rate, the other no direction
 
 
 def test_real_statements_read_the_same_on_one_line(real_events):

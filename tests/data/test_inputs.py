@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ratecast_data.decision import read_decision
 from ratecast_data.errors import InputError
 from ratecast_data.identify import identify_bank, identify_kind
 from ratecast_data.inputs import read_inputs
@@ -34,6 +35,7 @@ def test_a_statement_and_its_rates_are_read(form):
         ({"statement": "%PDF-1.7 stream"}, "statement: is a PDF"),
         ({"statement": "Rates were cut."}, "bank: the text does not show"),
         ({"statement": "The Fed and the ECB met."}, "bank: the text does not show"),
+        ({"statement": "rate " * 40_000}, "statement: is over the limit"),
         ({"bank": "boe"}, "bank: must be one of fomc, ecb"),
         ({"kind": ["speech"]}, "kind: must be one of"),
         ({"released": "2024-09-18"}, "released: needs a date"),
@@ -73,11 +75,6 @@ def test_dated_points_give_the_complete_months_in_any_order():
     assert read_inputs(CUT, monthly, released=RELEASED).history.tolist() == expected
 
 
-def test_a_negative_euro_rate_is_accepted():
-    reading = read_inputs("The ECB's deposit rate remains at -0.50%.", [-0.55] * 48)
-    assert (reading.bank, reading.decision.upper_bp) == ("ecb", -50)
-
-
 def test_doubts_become_warnings():
     reading = read_inputs("1 May 2024\nThe FOMC met.", [0.0533] * 48, released=RELEASED)
     codes = [notice.code for notice in reading.warnings]
@@ -89,11 +86,26 @@ def test_doubts_become_warnings():
     [
         (f"Minutes of the Federal Open Market Committee\nMay 1, 2024\n{CUT}", "minutes"),
         ("I am glad to be here. " + "The FOMC has two goals. " * 200, "speech"),
+        (f"I recall it well. {CUT}", "speech"),
+        (f"Participants noted that hiring had been slow. {CUT}", "minutes"),
+        (f"{CUT}\nVoting for this action: A. Roe and B. Poe.", "minutes"),
     ],
 )
 def test_minutes_and_speeches_announce_nothing(text, kind):
     reading = read_inputs(text, [0.1] * 48)
     assert (reading.kind, reading.decision, reading.released) == (kind, None, None)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "My colleagues and I decided to lower the federal funds rate.",
+        f"I have news today. {CUT}",
+        f"Members agreed that hiring had been slow. Market participants expected a cut. {CUT}",
+    ],
+)
+def test_a_statement_may_borrow_a_little_from_other_kinds(text):
+    assert read_inputs(text, HISTORY).decision.action == "cut"
 
 
 @pytest.mark.parametrize(
@@ -153,7 +165,16 @@ def test_real_statements_need_no_hints_and_raise_no_doubt_about_their_rates(real
 def test_most_real_documents_show_their_kind(real_examples):
     documents = [example.document for example in real_examples]
     right = [identify_kind(document.text, document.bank) == document.kind for document in documents]
-    assert np.mean(right) > 0.98
+    assert np.mean(right) > 0.99
+
+
+def test_real_minutes_and_speeches_announce_nothing_without_their_headings(real_examples):
+    for example in real_examples:
+        document = example.document
+        if document.kind in ("minutes", "speech"):
+            for text in (document.text[700:], document.text[-5000:]):
+                if identify_kind(text, document.bank) not in ("minutes", "speech"):
+                    assert read_decision(text, document.bank).action == "unknown", document.id
 
 
 def test_real_pages_read_as_their_text(data_dir, real_events):

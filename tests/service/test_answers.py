@@ -80,3 +80,15 @@ def test_the_yield_moves_the_next_meeting_alone(nowcaster):
 def test_an_implausible_yield_is_refused(nowcaster, given):
     with pytest.raises(InputError, match=r"^two_year_yield: "):
         nowcaster.nowcast(HOLD, HISTORY, two_year_yield=given)
+
+
+@pytest.mark.parametrize("kind", [None, "speech"])
+def test_an_off_topic_text_gets_the_base_rates_however_sure_the_network_is(bundle, kind):
+    recipe = "Cut the butter into the flour. Raise the heat, and bake until golden."
+    served = answer(bundle, recipe, [0, 0, 99], bank="fomc", kind=kind)
+    shares = [bundle.calibration.base_rates[action] for action in ("hike", "hold", "cut")]
+    assert (
+        [*served.probabilities.values()] == [*served.next_meeting.probabilities.values()] == shares
+    )
+    assert (served.stance.label, served.stance.score) == ("neutral", 0)
+    assert [notice.code for notice in served.warnings] == ["off_topic"]
