@@ -39,6 +39,8 @@ _REWRITES = (
 )
 # A spreadsheet's count of days, or a program's count of seconds or milliseconds.
 _COUNT = re.compile(r"\n([1-7]\d{4}|-?\d{9,13})(?:[.,]\d+)?(?=\n)")
+_SERIALS = re.compile(r"\n(?:[1-7]\d{4}\n)++")
+_SERIAL_ZERO = date(1899, 12, 30).toordinal()
 _IN_NAME = re.compile(
     r"(?<!\d)(?:\d{8}|\d{4}(?:[-_. ]\d\d?){2}|(?:\d\d?[-_. ]){2}\d{4}"
     rf"|\d\d?[-_. ]?(?:{'|'.join(_PARTS['b'])})[-_. ]?\d{{4}}"
@@ -53,14 +55,14 @@ def read_dates(cells: Sequence[str], months: bool = False) -> list[date | None]:
     """
     with suppress(ValueError):
         return list(map(date.fromisoformat, cells))
+    text = _joined(cells)
+    if _SERIALS.fullmatch(text):
+        return [date.fromordinal(_SERIAL_ZERO + int(cell)) for cell in cells]
     forms = _DAY_FORMS + _MONTH_FORMS if months else _DAY_FORMS
-    parts = _split(cells)
-    if len(set(map(len, parts))) == 1:
-        columns = list(zip(*parts, strict=True))
-        readings = _likeliest([days for form in forms if (days := _read(columns, form))])
-        if len(readings) == 1:
-            return list(readings[0])
-    options = [_options(one, forms) for one in parts]
+    # A column in one form is read whole, which is many times quicker than cell by cell.
+    if days := _in_one_form(text, forms) or _in_one_form(text := _rewritten(text), forms):
+        return list(days)
+    options = [_options(parts, forms) for parts in _split(text)]
     proven = {form for found in options if len(found) == 1 for form in found}
     return [
         _only(set(found.values())) or _only({found[form] for form in proven & found.keys()})
@@ -69,11 +71,13 @@ def read_dates(cells: Sequence[str], months: bool = False) -> list[date | None]:
 
 
 def could_be_dates(cells: Sequence[str]) -> list[bool]:
-    return [bool(_options(one, _DAY_FORMS + _MONTH_FORMS)) for one in _split(cells)]
+    rows = _split(_rewritten(_joined(cells)))
+    return [bool(_options(parts, _DAY_FORMS + _MONTH_FORMS)) for parts in rows]
 
 
 def date_fault(cell: str) -> str:
-    twofold = len(_options(_split([cell])[0], _DAY_FORMS)) > 1
+    (parts,) = _split(_rewritten(_joined([cell])))
+    twofold = len(_options(parts, _DAY_FORMS)) > 1
     fault = "could be day first or month first" if twofold else "is not a date"
     return f"{cell[:40]!r} {fault}; write dates as 2024-12-31"
 
@@ -85,21 +89,39 @@ def date_in_name(name: str) -> date | None:
     return days.pop() if len(days) == 1 else None
 
 
-def _split(cells: Sequence[str]) -> list[list[str]]:
-    """Each cell's parts. The column is one text meanwhile, which is many times quicker."""
-    text = "\n".join(["", *(cell.replace("\n", " ").strip() for cell in cells), ""]).lower()
+def _joined(cells: Sequence[str]) -> str:
+    """Each cell between two newlines."""
+    lines = map(str.replace, map(str.strip, cells), repeat("\n"), repeat(" "))
+    return "\n".join(["", *lines, ""]).lower()
+
+
+def _rewritten(text: str) -> str:
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
-    text = _COUNT.sub(_counted_day, text)
-    return list(map(str.split, text.translate(_MARKS).split("\n")[1:-1]))
+    return _COUNT.sub(_counted_day, text)
 
 
 def _counted_day(match: re.Match[str]) -> str:
     count = int(match[1])
     if len(match[1]) == 5:
-        return f"\n{date(1899, 12, 30) + timedelta(count)}"
+        return f"\n{date.fromordinal(_SERIAL_ZERO + count)}"
     days, rest = divmod(count, 86_400 if abs(count) < 10**10 else 86_400_000)
     return match[0] if rest else f"\n{date(1970, 1, 1) + timedelta(days)}"
+
+
+def _split(text: str) -> list[list[str]]:
+    return list(map(str.split, text.translate(_MARKS).split("\n")[1:-1]))
+
+
+def _in_one_form(text: str, forms: Sequence[str]) -> list[date]:
+    """Empty unless the dates all fit one form, and only that one."""
+    parts = text[1:].translate(_MARKS).replace("\n", " ; ").split()
+    step = parts.index(";") + 1
+    if parts[step - 1 :: step] != [";"] * (text.count("\n") - 1):
+        return []
+    columns = [parts[at::step] for at in range(step - 1)]
+    readings = _likeliest([days for form in forms if (days := _read(columns, form))])
+    return readings[0] if len(readings) == 1 else []
 
 
 def _read(columns: Sequence[Sequence[str]], form: str) -> list[date]:
@@ -118,7 +140,7 @@ def _read(columns: Sequence[Sequence[str]], form: str) -> list[date]:
 
 def _options(parts: list[str], forms: Sequence[str]) -> dict[str, date]:
     columns = [(part,) for part in parts]
-    return {form: day for form in forms for day in _read(columns, form)}
+    return {form: day for form in forms if len(form) == len(parts) for day in _read(columns, form)}
 
 
 def _likeliest(readings: list[list[date]]) -> list[list[date]]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
-from itertools import compress
+from itertools import compress, count
 from pathlib import Path
 
 from ratecast_data.dates import could_be_dates, date_fault, read_dates
@@ -13,7 +13,7 @@ from ratecast_data.errors import InputError
 from ratecast_data.names import HISTORY_MONTHS, Bank
 from ratecast_data.rate_table import RateTable, is_summary
 from ratecast_data.rates import Series
-from ratecast_data.tables import TableError, cell, heading_key, number, read_sheets
+from ratecast_data.tables import Row, TableError, cell, heading_key, number, read_sheets
 from ratecast_data.user_files import check_size, read_file
 
 Rates = list[float] | list[tuple[date, float]]
@@ -124,7 +124,7 @@ def _one_series(table: RateTable, wanted: str | None) -> tuple[RateTable, str]:
         if column in table.date_columns + table.number_columns:
             break
         counts = Counter(map(str.strip, table.cells(column)))
-        names = sorted(name for name, count in counts.items() if name and count > 1)
+        names = sorted(name for name, rows in counts.items() if name and rows > 1)
         chosen = [name for name in names if _is(wanted, name)]
         chosen = chosen or [name for name in names if name in _OVERNIGHT_SERIES] or names
         if len(chosen) > 1:
@@ -175,36 +175,37 @@ def _date_column(table: RateTable, rate_column: int) -> int:
 
 def _dated(table: RateTable, column: int) -> list[tuple[date, float]]:
     cells, day_cells = table.cells(column), table.cells(_date_column(table, column))
-    values = {one: number(one) for one in set(cells)}
-    wrong = {
-        one for one, rate in values.items() if rate is None and not _MISSING.fullmatch(one.strip())
-    }
-    for at, one in enumerate(cells if wrong else ()):
-        if one in wrong and could_be_dates([day_cells[at]])[0]:
-            raise _not_a_rate(table.numbers[at], one)
+    spellings = set(cells)
+    rates = {one: rate for one in spellings if (rate := number(one)) is not None}
+    wrong = {one for one in spellings - rates.keys() if not _MISSING.fullmatch(one.strip())}
+    for at in compress(count(), map(wrong.__contains__, cells)):
+        if could_be_dates([day_cells[at]])[0]:  # or else it is a note, or the header again
+            raise _not_a_rate(table.numbers[at], cells[at])
 
-    rows = [at for at, one in enumerate(cells) if values[one] is not None]
-    while rows and _is_note(table.rows[rows[-1]], day_cells[rows[-1]]):
-        rows.pop()
-    days = read_dates([day_cells[at] for at in rows], months=True)
-    if None in days:
-        faults = [
-            at for at in compress(rows, (not day for day in days)) if not is_summary(table.rows[at])
-        ]
-        # A slip in one date can leave the others in doubt, so it is named first.
-        doubtful = could_be_dates([day_cells[at] for at in faults])
-        for _, at in sorted(zip(doubtful, faults, strict=True)):
-            raise TableError(f"row {table.numbers[at]}: {date_fault(day_cells[at])}")
-    rates = [values[cells[at]] for at in rows]
-    points = [
-        (day, rate) for day, rate in zip(days, rates, strict=True) if day and rate is not None
-    ]
-    if not points:
+    rated = list(map(rates.__contains__, cells))
+    for at in reversed(range(len(cells))):
+        if rated[at] and not _is_note(table.rows[at], day_cells[at]):
+            break
+        rated[at] = False
+    else:
         raise TableError(f"{table.label(column)} holds no rates")
-    return points
+    days = read_dates(list(compress(day_cells, rated)), months=True)
+    if not all(days):
+        undated = (at for at, day in zip(compress(count(), rated), days, strict=True) if not day)
+        _refuse_dates(table, {at: day_cells[at] for at in undated})
+    points = zip(days, map(rates.__getitem__, compress(cells, rated)), strict=True)
+    return [(day, rate) for day, rate in points if day]
 
 
-def _is_note(row: list[str], day: str) -> bool:
+def _refuse_dates(table: RateTable, undated: dict[int, str]) -> None:
+    """Unless they head subtotals. A slip can leave other dates in doubt, so it is named first."""
+    faults = [at for at in undated if not is_summary(table.rows[at])]
+    if faults:
+        _, at = min(zip(could_be_dates([undated[at] for at in faults]), faults, strict=True))
+        raise TableError(f"row {table.numbers[at]}: {date_fault(undated[at])}")
+
+
+def _is_note(row: Row, day: str) -> bool:
     """Of a row that has a figure, at the foot of the table."""
     return is_summary(row) or not (day.strip()[:1].isdigit() or could_be_dates([day])[0])
 

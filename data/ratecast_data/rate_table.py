@@ -3,11 +3,12 @@
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise, zip_longest
+from itertools import compress, count, pairwise, zip_longest
+from operator import itemgetter
 from typing import Self
 
 from ratecast_data.dates import could_be_dates
-from ratecast_data.tables import Sheet, TableError, cell, heading_key, number
+from ratecast_data.tables import Row, Sheet, TableError, cell, heading_key, number
 
 _SAMPLE_ROWS = 24
 _DATE_HEADINGS = frozenset({"date", "datum", "observationdate", "effectivedate"})
@@ -17,18 +18,18 @@ _SUMMARY = re.compile(r"\b(?:(?:sub)?total|sum|average|avg|mean|median|min|max|c
 @dataclass(frozen=True)
 class RateTable:
     name: str
-    titles: list[list[str]]
+    titles: list[Row]
     """The rows above the figures. The last of them is the header."""
-    rows: list[list[str]]
+    rows: list[Row]
     numbers: list[int]
     """Of the rows, in the file."""
 
     @classmethod
     def find(cls, sheet: Sheet) -> Self | None:
-        numbers = [at for at, row in enumerate(sheet.rows, 1) if any(row)]
-        whole = cls(sheet.name, [], [sheet.rows[at - 1] for at in numbers], numbers)
+        numbers = list(compress(count(1), map(any, sheet.rows)))
+        whole = cls(sheet.name, [], list(filter(any, sheet.rows)), numbers)
         if len(whole.rows) <= 2 * _SAMPLE_ROWS and any(map(_runs_across, whole.rows)):
-            turned = [list(row) for row in zip_longest(*whole.rows, fillvalue="")]
+            turned: list[Row] = list(zip_longest(*whole.rows, fillvalue=""))
             whole = cls(sheet.name, [], turned, list(range(1, len(turned) + 1)))
         if not whole.number_columns:
             return None
@@ -49,7 +50,10 @@ class RateTable:
         return [column for column in range(width) if heading_key(self.heading(column)) in keys]
 
     def cells(self, column: int) -> list[str]:
-        return [row[column] if column < len(row) else "" for row in self.rows]
+        try:
+            return list(map(itemgetter(column), self.rows))
+        except IndexError:  # a note, or a row that ends early
+            return [row[column] if column < len(row) else "" for row in self.rows]
 
     def where(self, column: int, value: str) -> Self:
         cells = self.cells(column)
@@ -77,11 +81,10 @@ class RateTable:
 
     @cached_property
     def number_columns(self) -> list[int]:
-        """Even those with a single figure: a series may be new, and the sample may miss it."""
-        rows = self.sample
+        """Even those with a single figure, since a series may be new."""
         return [
             column
-            for column, cells in enumerate(rows)
+            for column, cells in enumerate(self.sample)
             if column not in self.date_columns
             and any(number(one) is not None for one in cells)
             and not all(could_be_dates(cells))
@@ -113,7 +116,7 @@ class RateTable:
         if self.date_columns or not (self.named("year") and self.named("month")):
             return self
 
-        def joined(row: list[str]) -> list[str]:
+        def joined(row: Row) -> Row:
             day = " ".join(cell(row, column).removesuffix(".0") for column in parts)
             return [day, *("" if at in parts else one for at, one in enumerate(row))]
 
@@ -121,11 +124,11 @@ class RateTable:
         return replace(self, titles=titles, rows=rows)
 
 
-def is_summary(row: list[str]) -> bool:
+def is_summary(row: Row) -> bool:
     """Whether the row opens as a total or an average does."""
     return bool(_SUMMARY.search(next(filter(None, row), "")))
 
 
-def _runs_across(row: list[str]) -> bool:
+def _runs_across(row: Row) -> bool:
     """Whether a series lies along the row rather than down a column."""
     return len(row) > _SAMPLE_ROWS and all(could_be_dates(row[-_SAMPLE_ROWS:]))

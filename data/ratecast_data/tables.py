@@ -7,10 +7,13 @@ import re
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 from unicodedata import normalize
 
 from ratecast_data.user_files import decode
+
+Row = Sequence[str]
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and ods, then xls
 _MOST_UNPACKED_BYTES = 256 << 20
@@ -38,7 +41,7 @@ class TableError(ValueError):
 @dataclass(frozen=True)
 class Sheet:
     name: str
-    rows: list[list[str]]
+    rows: Sequence[Row]
     """Blank ones too, so that their numbers are the file's. They may differ in length."""
 
 
@@ -55,12 +58,14 @@ def read_sheets(content: bytes) -> list[Sheet]:
     return list(_json_sheets("", _json(text))) if _JSON.match(text) else [Sheet("", _csv(text))]
 
 
-def cell(row: Sequence[str], column: int) -> str:
+def cell(row: Row, column: int) -> str:
     return row[column].strip() if column < len(row) else ""
 
 
 def number(text: str) -> float | None:
     """5.33, "5,33 %", or "(0.5)" for a negative one. A lone comma is a decimal one."""
+    if text.replace(".", "", 1).isdecimal():
+        return float(text)
     text = normalize("NFKC", text.strip()[:_LONGEST_NUMBER]).translate(_MINUS_SIGNS)
     if grouped := _GROUPED.fullmatch(text):
         text = text.replace(grouped["mark"], "")
@@ -76,9 +81,9 @@ def heading_key(heading: str) -> str:
 
 
 def records_sheet(name: str, records: Sequence[Mapping[str, object]]) -> Sheet:
-    headings = list({heading: None for record in records for heading in record})
+    headings = list(dict.fromkeys(chain.from_iterable(records)))
     columns = [_texts([record.get(heading) for record in records]) for heading in headings]
-    return Sheet(name, [headings, *map(list, zip(*columns, strict=True))])
+    return Sheet(name, [headings, *zip(*columns, strict=True)])
 
 
 def _texts(values: Sequence[object]) -> list[str]:
@@ -172,7 +177,7 @@ def _workbook(content: bytes) -> list[Sheet]:
         raise TableError("the file is a damaged workbook, or an archive to unpack first") from None
     if has_percentages:
         _show_percentages(content, sheets)
-    return [Sheet(name, [list(map(str, row)) for row in rows]) for name, rows in sheets.items()]
+    return [Sheet(name, [tuple(map(str, row)) for row in rows]) for name, rows in sheets.items()]
 
 
 def _styles(content: bytes) -> bytes:
