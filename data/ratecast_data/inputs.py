@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ratecast_data.decision import Decision, read_decision
 from ratecast_data.errors import InputError
 from ratecast_data.identify import dateline, identify_bank, identify_kind
+from ratecast_data.letterhead import without_letterhead
 from ratecast_data.names import (
     ANNOUNCING_KINDS,
     BANKS,
@@ -100,6 +101,7 @@ def read_inputs(
     kind = kind or identify_kind(text, bank)
     own_date = dateline(text, kind)
     released = released or own_date
+    text = without_letterhead(text)
     history = _history(rate_history, released)
     if two_year_yield is not None:
         two_year_yield = _yield(two_year_yield, float(history[-1]))

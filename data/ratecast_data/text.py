@@ -42,6 +42,9 @@ _DECODING_PASSES = 4  # escaped markup and double encodings come off one layer a
 
 _LONGEST_HEADING = 60
 _WIDEST_WRAP = 160
+# A roll of names, broken between "Ann B." and "Roe;".
+_INITIAL = re.compile(r" [A-Z]\.")
+_SURNAME_IN_ROLL = re.compile(r"[A-Z][\w'-]{1,30}(?:;|, (?:who|Jr|Chair|Vice)|\.)")
 
 _ABBREVIATION = (
     r"(?:[A-Z]|[a-z]\.[a-z]|Mr|Mrs|Ms|Messrs|Mses|Dr|Prof|St|Jr|Sr|No|Nos|vs|Vol|vol|pp|al"
@@ -159,6 +162,8 @@ def _paragraphs(text: str) -> list[str]:
 
 def _runs_on(above: str, paragraph_length: int, line: str) -> bool:
     """Whether the break between two lines falls inside a sentence."""
+    if _INITIAL.fullmatch(above[-3:]) and _SURNAME_IN_ROLL.match(line):
+        return True
     if above[-1] in ".!?:;\"')]":
         return line[0].islower() and above[-1] not in ":;"
     return line[0].islower() or paragraph_length > _LONGEST_HEADING

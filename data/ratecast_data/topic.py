@@ -54,6 +54,11 @@ _WEIGHTS = {
 }
 # A central banker may speak on any subject, but seldom without naming the trade.
 _THE_TRADE = re.compile(r"Federal Reserve|[Tt]he Fed\b|FOMC|ECB|[Cc]entral [Bb]ank")
+# Enough in a line or two: "The rate goes half a point higher.", "Today's hold was a close call."
+_A_DECISION = re.compile(
+    r"\b(?:[Tt]he (?:key )?rate|interest rate|(?:half|quarter|full)(?: a| of a)?[ -]point"
+    r"|(?:[Aa]|[Tt]he|oday's) (?:cut|hold|hike))\b"
+)
 _THE_SUBJECT = re.compile(r"[Ee]conom(?:y|ic)")  # enough in a text of a speech's length
 
 _LETTERS = bytes(
@@ -96,4 +101,6 @@ def is_on_topic(text: str, *, commentary: bool = False) -> bool:
     least = _LEAST_WEIGHT if pointed else _LEAST_WEIGHT_IF_VAGUE
     if sum(weights) >= max(least * count, 2) or _THE_TRADE.search(text):
         return True
+    if count <= 2 * _TERSE:
+        return bool(_A_DECISION.search(text))
     return count > _SPEECH and bool(_THE_SUBJECT.search(text))

@@ -30,6 +30,7 @@ TEXT = "\n".join(PARAGRAPHS)
         ("\ufeffin\u00adfla\u200btion\x00 \ud800of €5", "inflation of €5"),
         ("the \ufb01rst 2\u00b9 cafe\u0301s", "the first 2 cafés"),
         ("range<b> </b>at <i>5</i>", "range at 5"),
+        ("Ann B. Roe; Cy D.\nPoe; and E. Doe.", "Ann B. Roe; Cy D. Poe; and E. Doe."),
         ("&lt;p&gt;Escaped.&lt;/p&gt;", "Escaped."),
         ("below <2 percent, above >1", "below <2 percent, above >1"),
         ("Outlook\n\n\nGrowth  is\tslow. \n", "Outlook\nGrowth is slow."),
