@@ -28,13 +28,13 @@ _TECHNICAL = _words(
     "unemployment employment jobless payrolls recession gdp cpi pce hicp fomc fed ecb eurosystem "
     "federal policymakers liquidity treasury securities mortgage lending lenders borrowing "
     "borrowers creditors financial finance financing banking bankers banks fiscal currency "
-    "exports imports tariffs households consumers investment investors productivity refinancing "
+    "exports imports tariffs households consumers investment investors refinancing "
     "deposit deposits accommodative supervisory regulatory sovereign yields equities bonds loans "
     "commodity inventories manufacturing labor labour wages depository collateral basel"
 )
 _TELLING = _words(
     "rates percent basis bp bps council governing policy output outlook growth prices demand "
-    "activity stance spending hiring uncertainty indicators projections expectations credit firms "
+    "activity stance spending hiring uncertainty indicators expectations credit firms "
     "markets mandate risks tightening easing funds reserves benchmark"
 )
 _ORDINARY = _words(
@@ -45,7 +45,7 @@ _ORDINARY = _words(
     "data pressures production tax budget savings participants members hike range unchanged "
     "meeting decision majority dissent dissents consensus pause reduction lowering quarter raise "
     "vote voted unanimous upward downward increase change today decided setting tighter hikes "
-    "corridor"
+    "corridor projections"
 )
 _WEIGHTS = {
     word[:_STEM]: weight
