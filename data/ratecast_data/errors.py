@@ -4,6 +4,7 @@ RatecastError
 ├── InputError          a field of a request is wrong
 ├── CorpusError         a corpus folder is incomplete or damaged
 ├── SourceError         a publisher did not send what was asked for
+│   └── AbsentError     it has no such page
 ├── RecipeError         a recipe is wrong, or does not fit the run it would resume
 ├── BundleError         a bundle is damaged, or of an unknown format
 ├── EngineError         an engine cannot start, or disagrees with the reference
@@ -28,6 +29,10 @@ class CorpusError(RatecastError):
 
 
 class SourceError(RatecastError):
+    pass
+
+
+class AbsentError(SourceError):
     pass
 
 

@@ -7,8 +7,13 @@ from ratecast_data.names import LabelSettings
 
 
 @pytest.fixture(scope="session")
-def real_examples(data_dir):
-    return build_examples(load_corpus(data_dir), LabelSettings())
+def real_corpus(data_dir):
+    return load_corpus(data_dir)
+
+
+@pytest.fixture(scope="session")
+def real_examples(real_corpus):
+    return build_examples(real_corpus, LabelSettings())
 
 
 @pytest.fixture(scope="session")

@@ -93,7 +93,7 @@ class Site(ThreadingHTTPServer):
 
     def set_rates(self, us, euro):
         """From tables by ISO day, with the columns of the corpus."""
-        us = us[pd.to_datetime(us.index).dayofweek < 5]
+        us = us[pd.to_datetime(us.index).day_of_week < 5]
         xml = '<frb:DataSet xmlns:frb="urn:frb" xmlns:kf="urn:kf">'
         for name, column in (("RIFSPFF_N.B", "effective"), ("RIFLGFCY02_N.B", "yield_2y")):
             xml += f'<kf:Series SERIES_NAME="{name}">'
@@ -172,10 +172,9 @@ def site(empty_site):
                 site.add_ecb("minutes", day + timedelta(28), text * 9)
     rate = pd.Series(2.0, pd.date_range("2019-09", "2020-05-20").strftime("%Y-%m-%d"))
     rate["2020-03-17":] = 1.0
-    rate = pd.concat([pd.Series(2.0, pd.date_range("2008-10", "2019-08-31").astype(str)), rate])
     names = "effective", "target_upper", "mro", "deposit_facility", "yield_2y"
-    site.rates = pd.DataFrame(dict.fromkeys(names, rate))
-    site.set_rates(site.rates["2019-09":], site.rates)
+    rates = pd.DataFrame(dict.fromkeys(names, rate))
+    site.set_rates(rates, pd.concat([pd.DataFrame({"mro": {"2008-10-14": 4.0}}), rates]))
 
     words = "I thank the hosts for the chance to talk about the outlook. " * 15
     speeches = [

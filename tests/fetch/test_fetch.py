@@ -147,6 +147,12 @@ def test_a_site_that_is_down_is_asked_a_bounded_number_of_times(site, fetch):
     assert len(site.asked("/press/")) == web.ATTEMPTS * web.FAILURES_IN_A_ROW
 
 
+def test_a_new_year_may_lack_its_lists_but_not_have_broken_ones(site, fetch):
+    site.pages["/press/accounts/2021/html/index_include.en.html"] = site.page("Sorry")
+    report = fetch("--no-speeches", since=2021, today=date(2021, 1, 5))[1]
+    assert (report.count("/press/"), report.count("/press/accounts/2021")) == (1, 1)
+
+
 def test_a_killed_run_leaves_a_corpus_and_the_next_resumes(site, fetch, folder):
     command = [sys.executable, "-m", "ratecast", "data", "fetch", f"--data={folder}", *site.flags]
     with subprocess.Popen([*command, "--since=2020"], stderr=subprocess.DEVNULL) as process:
@@ -234,3 +240,21 @@ def test_a_bad_flag_is_refused_before_any_request(empty_site, fetch, flag):
     with pytest.raises(SystemExit, match="2"):
         fetch(flag)
     assert not empty_site.requests
+
+
+def test_real_pages_of_every_era_are_stored(data_dir, site, fetch, folder):
+    raw = data_dir / "raw"
+    pages = {
+        date(2020, 5, day): path.read_bytes()
+        for day, path in enumerate(sorted(raw.glob("fomc_statement_*")), 2)
+    }
+    for day, content in pages.items():
+        site.add_fomc_meeting(day, "")
+        site.pages[f"/newsevents/pressreleases/monetary{day:%Y%m%d}a.htm"] = content
+    for part, pattern in (("fomcminutes", "fomc_minutes_*"), ("ecb.mp", "ecb_decision_*")):
+        paths = [path for path in site.pages if part in path]
+        site.pages |= {a: b.read_bytes() for a, b in zip(paths, raw.glob(pattern), strict=False)}
+    assert "FAILED" not in fetch()[1]
+    documents = load_corpus(folder).documents
+    assert len(documents) == 18 + len(pages)
+    assert not any("<" in document.text or "Skip to" in document.text for document in documents)

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import pairwise, product
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from ratecast_data.corpus import Corpus, Document, load_corpus
+from ratecast_data.corpus import Corpus, Document
 from ratecast_data.decision import read_decision
 from ratecast_data.labels import EVERY_MEETING_FROM, LAG, build_examples
 from ratecast_data.names import ANNOUNCING_KINDS, BANKS, KINDS, Bank, LabelSettings
@@ -37,8 +36,7 @@ class Report:
         return "\n".join([*self.summary, "", *notes, *faults, verdict])
 
 
-def check(folder: Path) -> Report:
-    corpus = load_corpus(folder)
+def check(corpus: Corpus) -> Report:
     findings = [*_calendar_gaps(corpus), *_repeats(corpus.documents), *_unlabelled(corpus)]
     for bank, rates in corpus.rates.items():
         documents = [d for d in corpus.documents if d.bank == bank]
@@ -118,7 +116,8 @@ def _meeting_gaps(bank: Bank, documents: list[Document], decided: list[date]) ->
     """Each kind of document vouches for the meetings of the others, with or without a calendar."""
     statements = [d for d in documents if d.kind == "statement"]
     covered = {day for d in statements for day in (d.released, d.meeting_date)}
-    certain, possible = set(), set()
+    certain: set[date] = set()
+    possible: set[date] = set()
     for document in documents:
         day = document.released if document.kind == "press_conference" else document.meeting_date
         if day and day >= EVERY_MEETING_FROM[bank] and day not in covered:
@@ -142,13 +141,13 @@ def _meeting_gaps(bank: Bank, documents: list[Document], decided: list[date]) ->
 
 
 def _rate_gaps(bank: Bank, rates: DailyRates, decided: list[date]) -> Iterator[Finding]:
-    """Before the first decision a value a month will do, since only monthly means are used."""
+    """From the first decision on. Before it, monthly means may be all there is."""
     for name, series in _named_series(rates).items():
         days: list[date] = series.days.tolist()
         gaps = [
             f"{days[i]} to {days[i + 1]}"
             for i in np.flatnonzero(np.diff(series.days) > _PAUSE)
-            if days[i + 1] > decided[0] or np.ptp(series.days[i : i + 2].astype("M8[M]")) > 1
+            if days[i + 1] > decided[0]
         ]
         if not days or days[-1] < decided[-1] - _PAUSE:
             gaps.append(f"after {days[-1]}" if days else "at all")

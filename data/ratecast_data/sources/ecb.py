@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from selectolax.lexbor import LexborHTMLParser
 
-from ratecast_data.errors import SourceError
+from ratecast_data.errors import AbsentError, SourceError
 from ratecast_data.names import ANNOUNCING_KINDS, Kind
 from ratecast_data.sources.entries import Entry, numbered
 
@@ -29,6 +29,8 @@ class YearList:
         return f"/press/{self.folder}/{year}/html/index_include.en.html"
 
     def read(self, content: bytes) -> list[Entry]:
+        if not content.strip():
+            raise AbsentError("the list is empty")
         page = LexborHTMLParser(content.decode(errors="replace"))
         found: dict[object, Entry] = {}
         for dated in page.css("dt[isodate]"):

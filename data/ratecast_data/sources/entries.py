@@ -19,10 +19,10 @@ _FEWEST_CHARACTERS: dict[Kind, int] = {
     "press_conference": 1500,
     "speech": 700,
 }
-# Everything but a speech says who decided, or what.
+# Everything but a speech has some of these words.
 _SUBJECT: dict[Bank, re.Pattern[str]] = {
-    "fomc": re.compile(r"Committee|federal funds"),
-    "ecb": re.compile(r"Governing Council"),
+    "fomc": re.compile(r"Committee|federal funds|announced"),
+    "ecb": re.compile(r"Governing Council|interest rates"),
 }
 _APOLOGY = re.compile(
     r"\b(?:page (?:\w+ ){0,5}(?:not|cannot) (?:be )?(?:found|exist)|error [45]\d\d|[45]\d\d error"

@@ -1,10 +1,13 @@
 """Adding to a corpus folder. Nothing stored is changed, and each file is replaced in one step."""
 
+import csv
+import io
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from datetime import date
+from operator import itemgetter
 from pathlib import Path
 
 import pandas as pd
@@ -16,9 +19,9 @@ from ratecast_data.files import replacing, write_file
 from ratecast_data.names import Bank
 from ratecast_data.sources.entries import Entry, occasion_of, surname
 
-CALENDAR, DOWNLOADS = "calendar.csv", "downloads.csv"
 LONGEST_PAUSE = pd.Timedelta(days=7)  # between two values of a series that has no gap
-_CALENDAR_COLUMNS = ("id", "bank", "kind", "meeting_date", "released", "occasion", "path")
+_CALENDAR = "calendar.csv"
+_CALENDAR_COLUMNS = ("id", "bank", "kind", "meeting_date", "released", "path", "number")
 
 
 @dataclass(frozen=True)
@@ -34,10 +37,9 @@ class Holdings:
     def __init__(self, documents: list[corpus.Document]) -> None:
         self.ids = {document.id for document in documents}
         self._made_elsewhere = {
-            (document.bank, document.kind, document.released, name)
-            for document in documents
-            if not document.url
-            for name in [surname(document.speaker) if document.kind == "speech" else ""]
+            (d.bank, d.kind, d.released, surname(d.speaker) if d.kind == "speech" else "")
+            for d in documents
+            if not d.url
         }
 
     def __contains__(self, entry: Entry) -> bool:
@@ -51,6 +53,10 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self.holdings = Holdings(corpus.read_documents(folder))
+        self._calendar = _Ledger(folder / _CALENDAR, _CALENDAR_COLUMNS, key=["id"])
+        self._downloads = _Ledger(
+            folder / "downloads.csv", ["url", "fetched_at", "sha256"], key=["url", "sha256"]
+        )
 
     def add_documents(self, texts: dict[Entry, str], source: Download) -> None:
         """In a file for each bank, kind and year, so that it is cheap to store one at a time."""
@@ -87,24 +93,29 @@ class Store:
             write_file(self._folder / path, table.to_csv(index_label="date").encode())
         return int(new.count().sum())
 
-    def add_to_calendar(self, entries: Iterable[Entry]) -> None:
-        rows = [
-            {column: str(getattr(entry, column) or "") for column in _CALENDAR_COLUMNS}
-            for entry in entries
-            if entry.kind != "speech"
-        ]
-        self._merge(CALENDAR, rows, key=["id"])
+    def add_to_calendar(self, entries: list[Entry]) -> None:
+        self._calendar.add({name: getattr(e, name) for name in _CALENDAR_COLUMNS} for e in entries)
 
     def record(self, *sources: Download) -> None:
         """Comes before the data is stored, so that a kill leaves nothing of unknown origin."""
-        self._merge(DOWNLOADS, [asdict(source) for source in sources], key=["url", "sha256"])
+        self._downloads.add(map(asdict, sources))
 
-    def _merge(self, name: str, rows: list[dict[str, str]], key: list[str]) -> None:
-        if rows:
-            path = self._folder / name
-            table = pd.concat([_read_cells(path, *rows[0]), pd.DataFrame(rows)])
-            table = table.drop_duplicates(key, keep="last").sort_values(key)
-            write_file(path, table.to_csv(index=False).encode())
+
+class _Ledger:
+    """A CSV file in which a row takes the place of an older one with the same key."""
+
+    def __init__(self, path: Path, columns: Sequence[str], key: Sequence[str]) -> None:
+        self._path, self._key = path, itemgetter(*key)
+        table = _read_cells(path, *columns).fillna("")
+        self._columns = list(table.columns)
+        self._rows = {self._key(row): row for row in table.to_dict("records")}
+
+    def add(self, rows: Iterable[dict[str, object]]) -> None:
+        self._rows |= {self._key(row): row for row in rows}
+        writer = csv.DictWriter(text := io.StringIO(), self._columns, lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(self._rows[key] for key in sorted(self._rows))
+        write_file(self._path, text.getvalue().encode())
 
 
 @contextmanager
@@ -123,7 +134,7 @@ def open_store(folder: Path) -> Iterator[Store]:
 
 def read_calendar(folder: Path) -> list[Entry]:
     """The meetings' documents, as the banks listed them. Empty if nothing was ever fetched."""
-    table = _read_cells(folder / CALENDAR, *_CALENDAR_COLUMNS).fillna("")
+    table = _read_cells(folder / _CALENDAR, *_CALENDAR_COLUMNS).fillna("")
     try:
         return [
             Entry(
@@ -132,12 +143,12 @@ def read_calendar(folder: Path) -> list[Entry]:
                 date.fromisoformat(row.released) if row.released else None,
                 row.path or None,
                 date.fromisoformat(row.meeting_date) if row.meeting_date else None,
-                number=int(row.id[-1]) if row.id[-2] == "-" else 1,
+                number=int(row.number),
             )
             for row in table.itertuples()
         ]
     except ValueError as error:
-        raise CorpusError(f"{folder / CALENDAR} has a bad date: {error}") from error
+        raise CorpusError(f"{folder / _CALENDAR} has a bad date or number: {error}") from error
 
 
 def _read_cells(path: Path, *columns: str) -> pd.DataFrame:

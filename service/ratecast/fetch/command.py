@@ -76,8 +76,9 @@ def _fetch(arguments: argparse.Namespace) -> int:
 
 
 def _check(arguments: argparse.Namespace) -> int:
+    from ratecast_data.corpus import load_corpus
     from ratecast_data.sources.check import check
 
-    report = check(arguments.data)
+    report = check(load_corpus(arguments.data))
     print(report)
     return bool(report.faults)

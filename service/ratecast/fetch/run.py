@@ -12,7 +12,7 @@ from zipfile import BadZipFile
 import pandas as pd
 
 from ratecast.fetch.web import Web
-from ratecast_data.errors import SourceError
+from ratecast_data.errors import AbsentError, SourceError
 from ratecast_data.names import Bank
 from ratecast_data.sources import board, ecb
 from ratecast_data.sources.entries import Entry, document_text
@@ -88,7 +88,7 @@ class Run:
         """What it lists from `since` on, less the meetings that are still to come."""
         if not self._web.gave_up_on(site):
             self._say(f"reading {self._web.url(site, path)}")
-            with self._reporting(site, path), suppress(SourceError if optional else ()):
+            with self._reporting(site, path), suppress(*[AbsentError] if optional else []):
                 content, source = self._web.get(site, path)
                 entries = read(content)
                 self._store.record(source)

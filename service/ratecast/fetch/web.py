@@ -12,7 +12,7 @@ import httpx
 
 from ratecast import __version__
 from ratecast.fetch.publishers import Publisher
-from ratecast_data.errors import SourceError
+from ratecast_data.errors import AbsentError, SourceError
 from ratecast_data.sources.store import Download
 
 USER_AGENT = f"ratecast/{__version__} (builds a research corpus of central-bank texts and rates)"
@@ -20,7 +20,7 @@ ATTEMPTS = 4
 FAILURES_IN_A_ROW = 5  # and the site is left alone for the rest of the run
 _LONGEST_WAIT = 300
 _MOST_REDIRECTS = 5
-_PASSING = frozenset({408, 429, 500, 502, 503, 504})
+_PASSING = frozenset({404, 408, 429, 500, 502, 503, 504})
 
 
 class Web:
@@ -55,8 +55,10 @@ class Web:
                     now = datetime.now(UTC).isoformat(timespec="seconds")
                     digest = hashlib.sha256(response.content).hexdigest()
                     return response.content, Download(str(url), now, digest)
-                if status not in _PASSING and not (status == 404 and publisher.retry_404):
-                    self._failures[name] += status != 404  # the site is well, but lacks the page
+                if status == 404 and not publisher.retry_404:
+                    raise AbsentError(cause)
+                if status not in _PASSING:
+                    self._failures[name] += 1
                     raise SourceError(cause)
                 wait = max(wait, _retry_after(response))
             if wait > _LONGEST_WAIT:
