@@ -1,7 +1,10 @@
 import asyncio
 import json
+import os
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from multiprocessing import active_children
 from random import Random
 
 import numpy as np
@@ -162,7 +165,9 @@ def test_both_clients_give_the_in_process_explanation(server, nowcaster, example
     assert "Committee" not in server.log.read_text()
 
 
-def test_explanations_queue_apart_from_nowcasts(serve_gated, gated, example, padded, monkeypatch):
+def test_explanations_queue_apart_from_nowcasts(
+    serve_gated, gated, example, nowcast_body, monkeypatch
+):
     server, explain, begun = serve_gated(workers=1, queue_size=4), Explainer.explain, []
 
     def held(self, outline):
@@ -173,6 +178,7 @@ def test_explanations_queue_apart_from_nowcasts(serve_gated, gated, example, pad
     def post(body=example, **headers):
         return server.http.post("/explain", content=json.dumps(body), headers=headers).status_code
 
+    others = set(active_children())
     monkeypatch.setattr(Explainer, "explain", held)
     with ThreadPoolExecutor() as pool:
         long = pool.submit(post, example | {"previous_statement": LONG})
@@ -182,7 +188,11 @@ def test_explanations_queue_apart_from_nowcasts(serve_gated, gated, example, pad
         waiting = pool.submit(post)
         wait_until(lambda: server.metric("ratecast_queue_depth", lane="explanations"))
         assert post() == 429
-        assert server.http.post("/nowcast", json=padded(0)).status_code == 200
+        (reader,) = set(active_children()) - others
+        os.kill(reader.pid, signal.SIGSTOP)
+        for tail in ("", "<br>" * 4000):
+            body = nowcast_body | {"statement": f"<p>{nowcast_body['statement']}</p>{tail}"}
+            assert server.http.post("/nowcast", json=body).status_code == 200
         gated.engine.release.set()
     assert {call.result() for call in (long, running, waiting)} == {200}
     assert len(begun) == 3

@@ -9,6 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.service.deploy_stack import require
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(1)</script><svg onload=alert(1)>"
+MONTHS = "".join(f"{y}-{m:02}-01;5,33\n" for y in range(2015, 2021) for m in range(1, 13))
 DROP = """([id, name, bytes]) => {
     const dataTransfer = new DataTransfer();
     dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
@@ -60,7 +61,12 @@ def test_the_example_shows_everything_at_any_width(visit, server, nowcaster, exa
     page, expected = visit(server.url), nowcaster.explain(**example)
     expect(page.get_by_label("API key")).to_be_hidden()
     press(page, "Load example")
-    for part in ("Cut 25 bp", "4.75 to 5.00%", "6 to 2", "H. Zoe dissented for a lower rate"):
+    for part in (
+        "Cut 25 bp",
+        "4.75 to 5.00%",
+        "6 for, 2 against",
+        "H. Zoe dissented for a lower rate",
+    ):
         expect(page.locator("#decision")).to_contain_text(part)
     stable = expected.nowcast.next_meeting.probabilities["stable"]
     expect(page.locator("#next-meeting")).to_contain_text(f"Stable{stable:.0%}")
@@ -90,8 +96,7 @@ def test_a_dropped_pdf_and_a_chosen_rate_file_are_read(visit, server, nowcast_bo
     figure, pdf = Figure((24, 1)), io.BytesIO()
     figure.text(0, 0.5, nowcast_body["statement"])
     figure.savefig(pdf, format="pdf")
-    rows = "".join(f"{y}-{m:02}-01;5,33\n" for y in range(2015, 2021) for m in range(1, 13))
-    rates = {"name": "rates.csv", "mimeType": "text/csv", "buffer": f"date;rate\n{rows}".encode()}
+    rates = {"name": "rates.csv", "mimeType": "text/csv", "buffer": f"date;rate\n{MONTHS}".encode()}
 
     page = visit(server.url)
     page.get_by_label("Open file: overnight rates").set_input_files(rates)
@@ -105,13 +110,14 @@ def test_a_dropped_pdf_and_a_chosen_rate_file_are_read(visit, server, nowcast_bo
     expect(page.locator("#redline")).to_be_hidden()
 
 
-def test_an_old_answer_is_never_shown_beside_an_error(visit, server):
+def test_an_old_answer_is_never_shown_beside_an_error(visit, server, example):
     page = visit(server.url)
     press(page, "Load example")
-    page.fill("#rate_history", "0.1\n" * 48)
+    page.fill("#statement", f"May 6, 2020\n\n{example['statement']}")
+    page.fill("#rate_history", f"date;EONIA\n{MONTHS}")
     expect(page.get_by_role("status")).to_contain_text("The inputs have changed")
     press(page, "Nowcast")
-    expect(page.get_by_role("alert")).to_contain_text("rate_history")
+    expect(page.get_by_role("alert")).to_contain_text("The rates are the ECB's")
     expect(page.locator("#results")).to_be_hidden()
 
     press(page, "Load example")

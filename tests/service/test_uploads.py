@@ -19,7 +19,7 @@ def test_a_statement_file_comes_back_as_clean_text(server):
 def test_a_rate_file_comes_back_as_a_rate_history(server):
     response = server.http.post("/read/rates", content=TWO_COLUMNS, params={"column": "far"})
     points = [{"date": "2020-01-31", "rate": 2.5}, {"date": "2020-02-29", "rate": 2.0}]
-    assert response.json() == {"rate_history": points}
+    assert response.json() == {"rate_history": points, "bank": None}
 
 
 @pytest.mark.parametrize(

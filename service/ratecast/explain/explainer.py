@@ -63,7 +63,7 @@ class Explainer:
             sentences=sentences if outline.reading.on_topic else (),
             baseline=_named((bias + running[TAGS]).tolist()),
             dissents=outline.dissents,
-            redline=outline.earlier and self._redline(outline.earlier, answer.stance),
+            redline=self._redline(outline.earlier, answer.stance) if outline.earlier else None,
             rate_history=tuple(outline.reading.history.tolist()),
         )
 

@@ -33,13 +33,13 @@ function fail(error) {
   results.hidden = true;
   byId("welcome").hidden = false;
   byId("error").textContent = error.message;
-  const input = form.elements[error.field];
+  byId("error").scrollIntoView({ block: "nearest" });
+  const input = form.elements[error.field === "rates" ? "rate_history" : error.field];
   if (!input) return;
   if (byId("options").contains(input)) byId("options").open = true;
   input.closest(".field")?.removeAttribute("hidden");
   input.setAttribute("aria-invalid", "true");
   input.focus({ preventScroll: true });
-  byId("error").scrollIntoView({ block: "nearest" });
 }
 
 async function request(signal) {
@@ -49,22 +49,27 @@ async function request(signal) {
   }
   const rates = rateFile ?? new Blob([byId("rate_history").value]);
   const column = new URLSearchParams({ column: value("column") });
-  const body = await post(`read/rates?${column}`, rates, value("key"), signal);
-  body.statement = byId("statement").value;
+  const { rate_history, bank } = await post(`read/rates?${column}`, rates, value("key"), signal);
+  const body = { statement: byId("statement").value, rate_history };
   for (const input of byId("options").querySelectorAll("input, select")) {
     if (input.id === "column" || !input.value) continue;
     body[input.id] = input.type === "number" ? input.valueAsNumber : input.value;
   }
-  return body;
+  return { body, ratesBank: bank };
 }
 
 async function nowcast() {
   if (!(await reading)) return;
   const signal = supersede("Reading…");
   try {
-    const body = await request(signal);
+    const { body, ratesBank } = await request(signal);
     const previous_statement = value("previous_statement") ? byId("previous_statement").value : null;
-    showExplanation(await post("explain", { ...body, previous_statement }, value("key"), signal));
+    const explanation = await post("explain", { ...body, previous_statement }, value("key"), signal);
+    if (ratesBank && ratesBank !== explanation.nowcast.bank) {
+      const message = `The rates are the ${ratesBank.toUpperCase()}'s, and the text is another bank's.`;
+      throw new Refusal(message, "rate_history");
+    }
+    showExplanation(explanation);
     results.classList.remove("stale");
     results.hidden = false;
     byId("welcome").hidden = true;

@@ -94,13 +94,15 @@ function odds({ label, probabilities }, figure) {
 
 function decision(read, dissents) {
   if (!read) return [h("p.headline", "None"), note("this text announces no decision")];
-  const { action, change_bp, votes_for, votes_against } = read;
+  const { action, change_bp } = read;
+  const sides = ["for", "against"].filter((side) => read[`votes_${side}`] !== null);
+  const votes = sides.map((side) => `${read[`votes_${side}`]} ${side}`).join(", ");
   const bounds = new Set([read.lower_bp, read.upper_bp].filter((bp) => bp !== null));
   const level = [...bounds].map((bp) => (bp / 100).toFixed(2)).join(" to ");
   return [
     h("p.headline", capital(action), change_bp ? ` ${Math.abs(change_bp)} bp` : ""),
     level && h("p", `${RATES[read.rate] ?? "Policy rate"} `, h("b", `${level}%`)),
-    votes_for !== null && h("p", "Vote ", h("b", `${votes_for} to ${votes_against}`)),
+    votes && h("p", "Votes ", h("b", votes)),
     h("ul.note", dissents.map(({ name, preferred }) => h("li", `${name} dissented ${PREFERENCES[preferred]}`))),
   ];
 }
@@ -124,7 +126,8 @@ function redlineParagraphs(segments) {
       // A removed passage that ended its paragraph does not end the one that replaces it.
       if (index && change !== "removed") paragraphs.push([]);
       const tag = { added: "ins", removed: "del" }[change];
-      if (piece) paragraphs.at(-1).push(tag ? [h(tag, piece.trim()), " "] : piece);
+      const gap = change === "removed" || piece.endsWith(" ") ? " " : "";
+      if (piece) paragraphs.at(-1).push(tag ? [h(tag, piece.trim()), gap] : piece);
     });
   }
   return paragraphs.map((pieces) => h("p", pieces));

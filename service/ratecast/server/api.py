@@ -31,7 +31,7 @@ from ratecast.results import Batch, Comparison, Explanation, Failure, Nowcast
 from ratecast.server.page import PAGE_PATHS
 from ratecast.server.requests import BatchRequest, ExplainRequest, NowcastRequest
 from ratecast.server.service import Call, Service
-from ratecast.server.uploads import RateFile, StatementFile
+from ratecast.server.uploads import ReadRates, ReadStatement
 from ratecast_data.errors import InputError
 
 Headers = list[tuple[bytes, bytes]]
@@ -73,13 +73,18 @@ ROUTES = {
     "/read/statement": Route(
         "A text, HTML or PDF file as clean text",
         None,
-        StatementFile,
+        ReadStatement,
         Service.read_statement,
         megabytes=16,
         at_once=4,
     ),
     "/read/rates": Route(
-        "A rate file as `rate_history`", None, RateFile, Service.read_rates, megabytes=16, at_once=4
+        "A rate file as `rate_history`",
+        None,
+        ReadRates,
+        Service.read_rates,
+        megabytes=16,
+        at_once=4,
     ),
     "/compare": Route(
         "Time Hyena and Longformer on one text (with --compare)",

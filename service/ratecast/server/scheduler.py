@@ -73,7 +73,8 @@ class Scheduler:
     def __init__(self, settings: Settings) -> None:
         size = settings.queue_size
         self._stall_seconds = settings.stall_seconds
-        self._reader = Reader()
+        # One each: a long redline would otherwise hold up the nowcast of a page.
+        self._readers = {Query: Reader(), ExplainQuery: Reader()}
         self._statements = Lane("statements", self._serve, settings.workers, size)
         self._pages = Lane("pages", self._serve, 1, -(-size // 4))
         self._explanations = Lane("explanations", self._serve, 1, -(-size // 4))
@@ -112,7 +113,8 @@ class Scheduler:
     def close(self) -> None:
         for lane in self.lanes:
             lane.close()
-        self._reader.close()
+        for reader in self._readers.values():
+            reader.close()
 
     async def _submit(
         self,
@@ -173,7 +175,7 @@ class Scheduler:
     def _read(self, query: Readable, bundle: Bundle) -> Prepared:
         if query.characters > _SHORT_CHARACTERS:
             tokenizer = bundle.tokenizer.json, bundle.config.keep_last
-            return self._reader.prepare(query, bundle.id, tokenizer)
+            return self._readers[type(query)].prepare(query, bundle.id, tokenizer)
         return query.prepare(bundle.tokenizer)
 
     def _infer(self, batch: list[tuple[_Job, Prepared]]) -> None:

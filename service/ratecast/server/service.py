@@ -24,7 +24,7 @@ from ratecast.server.requests import (
 )
 from ratecast.server.rival import Rival
 from ratecast.server.scheduler import Computed, Scheduler
-from ratecast.server.uploads import RateFile, StatementFile, Uploads
+from ratecast.server.uploads import ReadRates, ReadStatement, Uploads
 
 if TYPE_CHECKING:
     from ratecast.server.redis_store import RedisStore
@@ -102,10 +102,10 @@ class Service:
         self._audit("explain", explained.nowcast)
         return explained
 
-    async def read_statement(self, body: bytes, call: Call) -> StatementFile:
+    async def read_statement(self, body: bytes, call: Call) -> ReadStatement:
         return await self.uploads.statement(body)
 
-    async def read_rates(self, body: bytes, call: Call) -> RateFile:
+    async def read_rates(self, body: bytes, call: Call) -> ReadRates:
         parameters = dict(parse_qsl(call.query_string.decode(errors="replace")))
         return await self.uploads.rates(body, parameters.get("column"))
 

@@ -9,19 +9,25 @@ from typing import Any, TypeVar
 from ratecast.errors import DeadlineError
 from ratecast.server.process import Child
 from ratecast.server.requests import Point
+from ratecast_data.inputs import clean_statement
+from ratecast_data.names import Bank
+from ratecast_data.rate_file import parse_rate_file
+from ratecast_data.statement_file import statement_text
 
 _File = TypeVar("_File")
 _READING_SECONDS = 30
 
 
 @dataclass(frozen=True, slots=True)
-class StatementFile:
+class ReadStatement:
     statement: str
 
 
 @dataclass(frozen=True, slots=True)
-class RateFile:
+class ReadRates:
     rate_history: list[float] | list[Point]
+    bank: Bank | None
+    """Whose rate the file says it is."""
 
 
 class Uploads:
@@ -30,10 +36,10 @@ class Uploads:
         self._turn = asyncio.Lock()
         self.close = self._child.close
 
-    async def statement(self, content: bytes) -> StatementFile:
+    async def statement(self, content: bytes) -> ReadStatement:
         return await self._read(partial(_statement, content))
 
-    async def rates(self, content: bytes, column: str | None) -> RateFile:
+    async def rates(self, content: bytes, column: str | None) -> ReadRates:
         return await self._read(partial(_rates, content, column))
 
     async def _read(self, task: Callable[[], _File]) -> _File:
@@ -54,17 +60,13 @@ def _start() -> Callable[[Callable[[], Any]], Any]:
     return lambda task: task()
 
 
-def _statement(content: bytes) -> StatementFile:
-    from ratecast_data.inputs import clean_statement
-    from ratecast_data.statement_file import statement_text
-
-    return StatementFile(clean_statement(statement_text(content)))
+def _statement(content: bytes) -> ReadStatement:
+    return ReadStatement(clean_statement(statement_text(content)))
 
 
-def _rates(content: bytes, column: str | None) -> RateFile:
-    from ratecast_data.rate_file import parse_rates
-
-    history: list[Any] = list(parse_rates(content, column))
+def _rates(content: bytes, column: str | None) -> ReadRates:
+    file = parse_rate_file(content, column)
+    history: list[Any] = file.rates
     if history and isinstance(history[0], tuple):
         history = [Point(date=day, rate=rate) for day, rate in history]
-    return RateFile(history)
+    return ReadRates(history, file.bank)
