@@ -14,6 +14,7 @@ from ratecast_data.rates import EONIA_ENDS, DailyRates, Series
 from ratecast_data.text import clean
 
 FORMAT_VERSION = 1
+FETCHED_PREFIX = "fetched_"  # of the document files that `ratecast data fetch` writes
 # Each bank's file, and the columns that it must have beside `date`.
 RATE_FILES: dict[Bank, tuple[str, tuple[str, ...]]] = {
     "fomc": ("rates/us_daily.csv", ("effective", "target_upper")),
@@ -36,8 +37,8 @@ class Document:
     text: str
     meeting_date: date | None = None
     speaker: str | None = None
-    url: str | None = None
-    """None unless `ratecast data fetch` stored it."""
+    fetched: bool = False
+    """Whether `ratecast data fetch` stored it."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ def read_table(path: Path, *columns: str, dtype: type | None = None) -> pd.DataF
 
 def _read_document_file(path: Path) -> list[Document]:
     required = ("id", "bank", "kind", "released", "text")
-    optional = ("occasion", "meeting_date", "speaker", "url")
+    optional = ("occasion", "meeting_date", "speaker")
     table = read_table(path, *required)
     for column in {"released", "meeting_date"} & set(table):
         table[column] = pd.to_datetime(table[column], format="ISO8601", errors="coerce").dt.date
@@ -123,6 +124,7 @@ def _read_document_file(path: Path) -> list[Document]:
             released=row["released"],
             released_is_estimate=row.get("released_is_estimate") is True,
             text=clean(row["text"]),
+            fetched=path.name.startswith(FETCHED_PREFIX),
             **{name: row[name] if pd.notna(row.get(name)) else None for name in optional},
         )
         for row in table.to_dict("records")

@@ -39,7 +39,8 @@ def test_a_fetch_stores_every_kind_with_its_origin_and_a_second_adds_nothing(sit
     assert documents["fomc-statement-2020-03-16"].text.startswith("The Committee decided to lower")
 
     downloads = pd.read_csv(folder / "downloads.csv", index_col="url", parse_dates=["fetched_at"])
-    assert {document.url for document in documents.values()} < set(downloads.index)
+    urls = {url for path in folder.glob("documents/*") for url in pd.read_parquet(path).url}
+    assert urls < set(downloads.index)
     for path in (MARCH, H15):
         assert downloads.sha256[site.url + path] == hashlib.sha256(site.pages[path]).hexdigest()
     assert str(downloads.fetched_at.dt.tz) == "UTC"
@@ -177,7 +178,9 @@ def test_a_folder_made_another_way_is_extended_without_repeats_or_losses(site, f
         ("c", "fomc", "speech", "2020-02-05", "My speech."),
     ]
     columns = ["id", "bank", "kind", "released", "text"]
-    pd.DataFrame(own, columns=columns).to_parquet(folder / "documents/own.parquet")
+    pd.DataFrame(own, columns=columns).assign(url="mine").to_parquet(
+        folder / "documents/own.parquet"
+    )
     header, weekly = "date,effective,target_upper,yield_2y,mine", ["2019-12-06", "2019-12-13"]
     rows = "".join(f"{day},2.50,2,1.70,007\n" for day in weekly)
     (folder / "rates/us_daily.csv").write_text(f"{header}\n{rows}")

@@ -39,7 +39,7 @@ class Holdings:
         self._made_elsewhere = {
             (d.bank, d.kind, d.released, surname(d.speaker) if d.kind == "speech" else "")
             for d in documents
-            if not d.url
+            if not d.fetched
         }
 
     def __contains__(self, entry: Entry) -> bool:
@@ -66,9 +66,9 @@ class Store:
             columns = "id", "bank", "kind", "meeting_date", "released", "speaker", "title"
             row = {column: getattr(entry, column) for column in columns}
             row |= {"occasion": occasion_of(entry, text), "url": source.url, "text": text}
-            files[f"fetched_{entry.bank}_{entry.kind}_{entry.day.year}.parquet"].append(row)
+            files[f"{entry.bank}_{entry.kind}_{entry.day.year}.parquet"].append(row)
         for name, rows in files.items():
-            path = self._folder / "documents" / name
+            path = self._folder / "documents" / (corpus.FETCHED_PREFIX + name)
             stored = corpus.read_table(path).to_dict("records") if path.exists() else []
             with replacing(path) as file:
                 pd.DataFrame(stored + rows).to_parquet(file, compression="zstd")
