@@ -8,18 +8,20 @@ from datetime import date
 from itertools import compress, count
 from pathlib import Path
 
-from ratecast_data.dates import could_be_dates, date_fault, read_dates
 from ratecast_data.errors import InputError
 from ratecast_data.names import HISTORY_MONTHS, Bank
 from ratecast_data.rate_table import RateTable, is_summary
 from ratecast_data.rates import Series
-from ratecast_data.tables import Row, TableError, cell, heading_key, number, read_sheets
+from ratecast_data.tables.cells import Row, TableError, cell, heading_key, number
+from ratecast_data.tables.dates import could_be_dates, date_fault, read_dates
+from ratecast_data.tables.read import read_sheets
 from ratecast_data.user_files import check_size, read_file
 
 Rates = list[float] | list[tuple[date, float]]
 
 _MOST_BYTES = 64 << 20
 _MISSING = re.compile(r"[-.\u2013\u2014]*|#?n[./]?[ad]\.?|nan|nc|null|none|holiday", re.IGNORECASE)
+_YEAR = re.compile(r"(?:19|20)\d\d(?:\.0)?$")
 _PROSE = re.compile(r"[^\W\d]{2}[: ]")  # a note below the table, rather than a mistyped rate
 # The rate among many columns: at the New York Fed, in its JSON, and in the ECB's csvdata.
 _RATE_HEADINGS = ("rate", "percentrate", "obsvalue")
@@ -216,6 +218,8 @@ def _undated(table: RateTable, column: int) -> list[float]:
         figures = [one for one in cells if re.search(r"\d", one) and number(one) is None]
         if other != column and 2 * len(set(figures)) > len(cells):
             raise TableError(f"{table.label(other)}: {date_fault(figures[0])}")
+        if other != column and all(map(_YEAR.match, cells)):
+            raise TableError(f"{table.label(other)} holds years; head the columns year and month")
     rows = [
         (at, row)
         for at, row in zip(table.numbers, table.rows, strict=True)

@@ -7,9 +7,10 @@ from itertools import compress, count, pairwise, zip_longest
 from operator import itemgetter
 from typing import Self
 
-from ratecast_data.dates import could_be_dates
-from ratecast_data.tables import Row, Sheet, TableError, cell, heading_key, number
+from ratecast_data.tables.cells import Row, Sheet, TableError, cell, heading_key, number
+from ratecast_data.tables.dates import could_be_dates
 
+_MOST_COLUMNS = 2_000
 _SAMPLE_ROWS = 24
 _DATE_HEADINGS = frozenset({"date", "datum", "observationdate", "effectivedate"})
 _SUMMARY = re.compile(r"\b(?:(?:sub)?total|sum|average|avg|mean|median|min|max|count)", re.I)
@@ -26,6 +27,8 @@ class RateTable:
 
     @classmethod
     def find(cls, sheet: Sheet) -> Self | None:
+        if max(map(len, sheet.rows), default=0) > _MOST_COLUMNS:
+            raise TableError(f"the table has over {_MOST_COLUMNS:,} columns")
         numbers = list(compress(count(1), map(any, sheet.rows)))
         whole = cls(sheet.name, [], list(filter(any, sheet.rows)), numbers)
         if len(whole.rows) <= 2 * _SAMPLE_ROWS and any(map(_runs_across, whole.rows)):

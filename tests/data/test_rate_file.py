@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ratecast_data.dates import date_in_name
 from ratecast_data.errors import InputError
 from ratecast_data.rate_file import parse_rates, read_rate_file
 from ratecast_data.rates import Series, monthly_history
+from ratecast_data.tables.dates import date_in_name
 
 POINTS = [(date(2024, 7, 3), 5.33), (date(2024, 7, 15), -0.5)]
 MONTHLY = [(date(2020 + n // 12, n % 12 + 1, 1), n / 8) for n in range(60)]
@@ -130,6 +130,20 @@ def test_the_whole_column_settles_how_its_dates_read(points, form):
     assert read("".join(f"{day:{form}};{rate}\n" for day, rate in points)) == points
 
 
+@pytest.mark.parametrize("orient", ["records", "columns", "index", "split", "table", "values"])
+def test_each_of_pandas_json_layouts(orient):
+    table = pd.DataFrame(MONTHLY, columns=["date", "DFF"])
+    assert read(table.to_json(orient=orient, date_format="iso")) == MONTHLY
+
+
+def test_a_stray_cell_far_away_is_refused_before_it_fills_the_memory():
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.active["A1"] = book.active["ZZ20000"] = 1
+    book.save(file)
+    with pytest.raises(InputError, match="reaches to cell ZZ20000"):
+        read(file.getvalue())
+
+
 def test_a_series_may_run_across_the_sheet():
     days, rates = (",".join(map(str, row)) for row in zip(*MONTHLY, strict=True))
     assert read(f"series,{days}\nDFF,{rates}\n") == MONTHLY
@@ -174,6 +188,8 @@ def test_thousands_marks_are_read_where_they_cannot_be_decimal():
         ("date,rate\n2024-07-03,about 5\n2024-07-05,5", "row 2: 'about 5' is not a rate"),
         ("2024-07-03,5\n2024-07-32,5", "row 2: '2024-07-32' is not a date"),
         ("déc. 2024;3\nfévr. 2024;4\njanv. 2024;4.5\n", "'déc. 2024' is not a date"),
+        ("Jahr,Monat,rate\n2024,7,5\n2024,6,5\n", "Jahr holds years"),
+        pytest.param("1 " * 3000, "over 2,000 columns", id="wide"),
         ("[5.33, true]", "'True' is not a rate"),
         ("5.33\n.\n5.31\n", "row 2: '.' is not a rate"),
         ('[{"date": "2024-07-03"', "line 1 is not JSON"),

@@ -14,12 +14,12 @@ from ratecast.nowcaster import Nowcaster
 from ratecast.predict.documents import Document, Facts
 from ratecast.predict.rate_book import RateBook
 from ratecast.results import Nowcast
-from ratecast_data.dates import date_in_name
 from ratecast_data.errors import InputError, RatecastError
 from ratecast_data.identify import dateline, identify_bank, identify_kind
 from ratecast_data.inputs import clean_statement
 from ratecast_data.names import Bank, Kind
 from ratecast_data.rates import monthly_history
+from ratecast_data.tables.dates import date_in_name
 from ratecast_export.onnx_engine import usable_cores
 
 DatedBy = Literal["column", "estimate", "flag", "dateline", "file_name"]

@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from ratecast.predict.flags import statement_from
-from ratecast_data.dates import date_fault, read_dates
 from ratecast_data.errors import InputError, MissingExtraError
 from ratecast_data.names import BANKS, KINDS, Bank, Kind
-from ratecast_data.tables import (
+from ratecast_data.tables.cells import (
     Sheet,
     TableError,
     cell,
     heading_key,
     number,
-    read_sheets,
-    records_sheet,
 )
+from ratecast_data.tables.dates import date_fault, read_dates
+from ratecast_data.tables.json_sheets import records_sheet
+from ratecast_data.tables.read import read_sheets
 from ratecast_data.user_files import check_size, read_file
 
 _Name = TypeVar("_Name")

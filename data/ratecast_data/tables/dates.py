@@ -35,7 +35,7 @@ _REWRITES = (
     (re.compile(r"(?:st|nd|rd|th)(?<=\d..)"), ""),  # 1st
     (re.compile(r"\n(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"), "\n"),
     # 20240703, 202407, 2024M7 and 2024Jul
-    (re.compile(r"\n(\d{4})m?(\d\d|(?<=m)\d|[a-z]{3})(\d\d)?(?=\n)"), r"\n\1 \2 \3"),
+    (re.compile(r"\n(\d{4})m?(\d\d|(?<=m)\d|[a-z]{3})(\d\d)?(?:\.0)?(?=\n)"), r"\n\1 \2 \3"),
 )
 # A spreadsheet's count of days, or a program's count of seconds or milliseconds.
 _COUNT = re.compile(r"\n([1-7]\d{4}|-?\d{9,13})(?:[.,]\d+)?(?=\n)")
@@ -140,7 +140,8 @@ def _read(columns: Sequence[Sequence[str]], form: str) -> list[date]:
 
 def _options(parts: list[str], forms: Sequence[str]) -> dict[str, date]:
     columns = [(part,) for part in parts]
-    return {form: day for form in forms if len(form) == len(parts) for day in _read(columns, form)}
+    likely = (form for form in forms if len(form) == len(parts) and parts[0] in _PARTS[form[0]])
+    return {form: day for form in likely for day in _read(columns, form)}
 
 
 def _likeliest(readings: list[list[date]]) -> list[list[date]]:
