@@ -80,6 +80,13 @@ def test_the_proxy_passes_keys_ids_and_deadlines_on(stack, proxy, nowcast_body):
     assert not any(private in log.read_text() for private in ("Committee", *SECRETS.values()))
 
 
+def test_the_proxy_serves_the_page_and_its_routes(stack, proxy, example):
+    assert "Content-Security-Policy" in stack.client("nginx").get("/").headers
+    assert proxy.post("/explain", json=example).json()["redline"]
+    large = example["statement"].encode().ljust(3 << 20)
+    assert proxy.post("/read/statement", content=large).status_code == 200
+
+
 def test_the_proxy_keeps_the_services_body_limits(proxy, nowcast_body):
     def post(path, body, size):
         return proxy.post(path, content=json.dumps(body).ljust(size))

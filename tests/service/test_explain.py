@@ -106,6 +106,12 @@ def test_the_example_has_dissents_and_a_dovish_change(nowcaster, example):
     assert change < 0
 
 
+def test_a_letterhead_is_no_change(nowcaster, example):
+    previous = f"For immediate release\n\n{example['statement']}"
+    redline = nowcaster.explain(**example | {"previous_statement": previous}).redline
+    assert (redline.similarity, redline.stance_change) == (1, pytest.approx(0, abs=1e-5))
+
+
 def test_a_text_that_is_off_topic_is_given_no_reasons_and_no_stance(nowcaster, example):
     explanation = nowcaster.explain(**example | {"statement": RECIPE}, bank="fomc")
     assert (explanation.sentences, explanation.redline.stance_change) == ((), None)

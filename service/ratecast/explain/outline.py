@@ -8,6 +8,7 @@ from ratecast.query import Prepared, Query
 from ratecast.results import Segment
 from ratecast_data.errors import InputError
 from ratecast_data.inputs import Reading, clean_statement
+from ratecast_data.letterhead import without_letterhead
 from ratecast_data.text import sentences
 from ratecast_data.tokens import Encoded, Tokenizer
 from ratecast_data.topic import is_on_topic
@@ -83,7 +84,7 @@ class ExplainQuery:
 def _earlier(statement: str, reading: Reading, tokenizer: Tokenizer) -> Earlier:
     """It is given the same bank, kind and rates, so that only its words can move the stance."""
     try:
-        text = clean_statement(statement)
+        text = without_letterhead(clean_statement(statement))
         encoded = tokenizer.encode(text, reading.bank, reading.kind, reading.history)
     except InputError as error:
         raise InputError("previous_statement", error.cause) from None

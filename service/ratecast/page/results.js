@@ -116,7 +116,7 @@ function sentence({ text, stance }) {
   if (!stance) return h("span.sentence", text, " ");
   const mark = stance.label === "neutral" ? "" : MARKS[stance.label];
   const score = h("small.score", h("span.unseen", `${stance.label} `), mark, signed(stance.score));
-  return [h(`span.sentence.${stance.label}`, text), " ", score, " "];
+  return [h(`span.sentence.${stance.label}`, text), "\u00a0", score, " "];
 }
 
 function redlineParagraphs(segments) {
