@@ -59,7 +59,9 @@ class Backtest:
         said = {name: one for name, one in vars(document.facts).items() if one is not None}
         facts, dated_by = replace(self._defaults, **said), None
         try:
-            text = clean_statement(document.read())
+            text = document.read()
+            if not document.is_described:  # or else only the nowcast has to clean it
+                text = clean_statement(text)
             bank = document.facts.bank or self._bank(text)
             kind = facts.kind or identify_kind(text, bank)
             facts = replace(facts, bank=bank, kind=kind, released=None)

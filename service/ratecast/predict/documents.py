@@ -67,6 +67,11 @@ class Document:
     facts: Facts = field(default_factory=Facts)
     date_is: Literal["release", "estimate", "release_or_meeting"] = "release"
 
+    @property
+    def is_described(self) -> bool:
+        """Whether its row gives its bank, kind and date, so that its text need not."""
+        return bool(self.facts.bank and self.facts.kind and self.facts.released)
+
     def read(self) -> str:
         if isinstance(self.source, InputError):
             raise self.source
