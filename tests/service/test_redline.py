@@ -67,6 +67,7 @@ def test_a_change_of_words_is_marked(previous, current, expected):
 def test_similarity_is_the_share_of_words_in_common():
     assert redline("one two three four", "one two five six")[1] == 0.5
     assert redline("one two", "three")[1] == 0
+    assert redline("---", "...")[1] == 1
 
 
 @given(WORDS, WORDS)

@@ -41,7 +41,8 @@ def redline(previous: str, current: str) -> tuple[tuple[Segment, ...], float]:
         new = current[new_starts[j] : new_starts[j_end]]
         parts: dict[Change, str] = {"same": new} if same else {"removed": old, "added": new}
         segments += [Segment(change, text) for change, text in parts.items() if text]
-    return tuple(segments), 2 * common / (len(old_words) + len(new_words))
+    words = len(old_words) + len(new_words)
+    return tuple(segments), 2 * common / words if words else 1.0
 
 
 def _words(text: str) -> tuple[list[str], list[int]]:
