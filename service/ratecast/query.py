@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +16,26 @@ from ratecast_data.tokens import Encoded, Tokenizer
 RateHistory = Sequence[float] | Sequence[tuple[date, float]] | NDArray[Any]
 
 
+class Options(TypedDict, total=False):
+    """The optional fields of a request, as `Nowcaster.nowcast` takes them."""
+
+    bank: Bank | None
+    kind: Kind | None
+    released: date | None
+    previous_rate: float | None
+    two_year_yield: float | None
+    model_id: str | None
+
+
 @dataclass(slots=True)
 class Prepared:
     reading: Reading
     encoded: Encoded
+
+    @property
+    def longest(self) -> int:
+        """The tokens of the longest pass that it needs."""
+        return len(self.encoded.tokens)
 
 
 @dataclass(slots=True)
@@ -31,6 +47,10 @@ class Query:
     released: date | None = None
     previous_rate: float | None = None
     two_year_yield: float | None = None
+
+    @property
+    def characters(self) -> int:
+        return len(self.statement)
 
     def prepare(self, tokenizer: Tokenizer) -> Prepared:
         reading = read_inputs(
