@@ -49,9 +49,9 @@ PRESETS = {
     "compact": HyenaConfig(
         vocab_size=8192,
         width=64,
-        text_blocks=2,
+        text_blocks=1,
         rate_blocks=1,
-        shared_blocks=2,
+        shared_blocks=3,
         mlp_factor=2,
         stride=4,
         filter_length=1024,

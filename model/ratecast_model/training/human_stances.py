@@ -32,7 +32,11 @@ def human_labelled_sentences(corpus_folder: Path) -> list[LabelledSentence]:
     tested = rows.letters[(rows.filter(like="split_") == "test").any(axis=1)].tolist()
     return [
         LabelledSentence(
-            clean(row.sentence), row.bank, date(row.year, 12, 31), STANCE_SHARES[row.stance], by_people=True
+            clean(row.sentence),
+            row.bank,
+            date(row.year, 12, 31),
+            STANCE_SHARES[row.stance],
+            by_people=True,
         )
         for row in rows[rows.stance.isin(STANCES)].itertuples()
         # Some rows are clauses cut from others.

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from random import Random
 
+import numpy as np
+
 from ratecast_data.labels import Example
 from ratecast_data.names import ANNOUNCING_KINDS, DIRECTIONS
 from ratecast_data.tokens import TAGS, Encoded, Tokenizer, compare_figures
@@ -43,6 +45,9 @@ class Sampler:
             for sentence in material.stances
             if settings.labels_from in ("both", sentence.bank)
         ]
+        # Most sentences are neutral, so the others are drawn more often, or their recall is poor.
+        shares = np.array([shares for _, shares in self._stances]).reshape(-1, 3)
+        self._stance_odds = (shares @ (1 + shares.sum(0)) ** -0.5).cumsum().tolist()
         counts = Counter(e.week for e in self._announcements if e.week)
         self._class_weights = {
             week: (counts.total() / (3 * count)) ** 0.5 for week, count in counts.items()
@@ -102,7 +107,10 @@ class Sampler:
         """Unrelated sentences in a row, so that a stance does not depend on its neighbours."""
         tokens: list[int] = []
         spans = []
-        for sentence, stance in random.choices(self._stances, k=_SENTENCES_PER_PASSAGE):
+        drawn = random.choices(
+            self._stances, cum_weights=self._stance_odds, k=_SENTENCES_PER_PASSAGE
+        )
+        for sentence, stance in drawn:
             start = TAGS + len(tokens)
             tokens += self._noisy(sentence, _STANCE_NOISE, random)
             spans.append(((start, TAGS + len(tokens)), stance))
