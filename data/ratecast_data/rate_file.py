@@ -28,6 +28,8 @@ _RATE_HEADINGS = ("rate", "percentrate", "obsvalue")
 # Where those files name each row's series, and the overnight rates among them.
 _SERIES_HEADINGS = ("ratetype", "type", "key", "serieskey", "series", "seriesid")
 _OVERNIGHT_SERIES = frozenset({"EFFR", "EST.B.EU000A2X2A25.WT"})
+# Yields, and FRED's changes and logarithms of a series: files that look just like the right one.
+_OTHER_SERIES = re.compile(r"^D?GS\d+(?:MO)?$|\bYC\.B\.|\w_(?:CHG|CH1|PCH|PC1|PCA|CCH|CCA|LOG)$")
 _BANK_SIGNS: dict[Bank, re.Pattern[str]] = {
     "fomc": re.compile(r"\b(?:dff|effr|fedfunds|dfedtar[ul]?|fed(?:eral)? funds)\b", re.IGNORECASE),
     "ecb": re.compile(
@@ -47,6 +49,14 @@ class RateFile:
         """Whose rate that name is."""
         banks = [bank for bank, sign in _BANK_SIGNS.items() if sign.search(self.series)]
         return banks[0] if len(banks) == 1 else None
+
+    def require_overnight_rate(self) -> None:
+        if _OTHER_SERIES.search(self.series):
+            raise InputError(
+                "rates",
+                f"{self.series[:60]} is not the overnight rate; use FRED's DFF, in percent, or the "
+                "euro short-term rate",
+            )
 
     def dated(self) -> Series:
         points = [point for point in self.rates if isinstance(point, tuple)]

@@ -18,6 +18,7 @@ EONIA_ENDS = date(2019, 10, 1)  # the euro short-term rate replaces it
 _EPOCH = date(1970, 1, 1).toordinal()
 _DAILY_FIXINGS = 15  # in a month, at least
 _LONGEST_CLOSURE = np.timedelta64(4, "D")  # Good Friday to Easter Monday
+_FAR_FROM_ZERO = 0.5  # percent
 
 TREND_MONTHS = (1, 3, 6, 12)
 _TREND_STARTS = -1 - np.array(TREND_MONTHS)
@@ -92,8 +93,23 @@ def monthly_history(rates: Series, released: date) -> NDArray[np.float64]:
             f"stops on {rates.days[-1]}, but needs all of {months[-2]}, the last month before the "
             "release",
         )
+    _refuse_false_zeros(rates.days[edges[0] : edges[-1]], rates.values[edges[0] : edges[-1]])
     means: NDArray[np.float64] = np.add.reduceat(rates.values[: edges[-1]], edges[:-1]) / counts
     return means
+
+
+def _refuse_false_zeros(days: NDArray[np.datetime64], values: NDArray[np.float64]) -> None:
+    """A spreadsheet's lookup gives 0 for a day with no fixing, which would drag its month down."""
+    if values.all():
+        return
+    fixed = np.flatnonzero(values)
+    high = values[fixed] > _FAR_FROM_ZERO
+    if (dips := (np.diff(fixed) > 1) & high[:-1] & high[1:]).any():
+        raise InputError(
+            "rate_history",
+            f"is 0 on {days[fixed[dips.argmax()] + 1]}, far below the rates around it; leave out "
+            "a day that has no rate",
+        )
 
 
 def trends(history: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -31,14 +31,16 @@ def read_sheets(content: bytes) -> list[Sheet]:
     return json_sheets(text) if _JSON.match(text) else [Sheet("", _csv(text))]
 
 
-def _csv(text: str) -> list[list[str]]:
+def _csv(text: str, strict: bool = False) -> list[list[str]]:
     csv.field_size_limit(max(len(text), csv.field_size_limit()))  # a cell may hold a whole speech
     lines = io.StringIO(text, newline="")
-    reader = csv.reader(lines, delimiter=_delimiter(text), skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=_delimiter(text), skipinitialspace=True, strict=strict)
     try:
-        return list(reader)
+        rows = list(reader)
     except csv.Error as error:
-        raise TableError(f"line {reader.line_num} is not CSV: {error}") from None
+        raise TableError(f"a quote is out of place by line {reader.line_num}: {error}") from None
+    # A stray quote does no harm within a line, but one left open swallows the rows below it.
+    return rows if strict or reader.line_num == len(rows) else _csv(text, strict=True)
 
 
 def _delimiter(text: str) -> str:

@@ -26,6 +26,7 @@ class RateBook:
         files = {}
         for bank, name in paths.items():
             file = read_rate_file(Path(name).expanduser(), columns.get(bank, columns.get(None)))
+            file.require_overnight_rate()
             if bank and file.bank and bank != file.bank:
                 raise InputError(
                     "rates",

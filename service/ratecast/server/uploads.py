@@ -66,6 +66,7 @@ def _statement(content: bytes) -> ReadStatement:
 
 def _rates(content: bytes, column: str | None) -> ReadRates:
     file = parse_rate_file(content, column)
+    file.require_overnight_rate()
     history: list[Any] = file.rates
     if history and isinstance(history[0], tuple):
         history = [Point(date=day, rate=rate) for day, rate in history]
