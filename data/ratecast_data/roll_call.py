@@ -27,7 +27,7 @@ _ROLL = re.compile(
 # "Dissenting was A. Roe", "A. Roe and B. Poe voted against", "Two members dissented"
 _DISSENTING = re.compile(
     rf"(?:Dissenting|Opposed|Opposing|The dissenters?) (?:were|was):? (?P<people>{_PEOPLE})"
-    rf"|(?=\S+ [A-Z])(?P<subjects>{_PEOPLE}),? (?:dissented|voted against)"
+    rf"|(?=\S+ [A-Z])(?P<subjects>{_PEOPLE}),? (?:dissented|voted (?:against|no\b))"
     rf"|(?P<count>(?i:{'|'.join(COUNTS)})) (?:members?|voters?) (?:dissented|voted against)"
 )
 # "..., who preferred a cut; and B. Poe, who preferred no change"
@@ -38,7 +38,7 @@ _NEXT_GROUP = re.compile(
 # Apart, since a pattern that starts with plain letters is many times quicker to search for.
 _OBJECTIONS = (
     re.compile(r"issent(?:ed|ing|ers? w|s?\b)"),
-    re.compile(r"ot(?:ing|e[ds]?) against"),
+    re.compile(r"ot(?:ing|e[ds]?) (?:against|no\b)"),
     re.compile(r"ppos(?:ing|ed) (?:were|was)"),
 )
 _UNANIMOUS = re.compile(r"(?:The|Today's|This|Our) (?:vote|decision|action) was unanimous")

@@ -13,6 +13,9 @@ _MOST_CHARACTERS = 2_000_000
 _FEWEST_WORDS = 8  # a scan may carry a stamp or a page number as text
 
 _PDF = re.compile(rb"\s*%PDF-")
+# Rich text, a saved email and a "single file" web page only look like text.
+_ENCODED = re.compile(r"\A\{\\rtf|^Content-Transfer-Encoding: (?:quoted-printable|base64)", re.M)
+_HEAD = 20_000  # characters
 _PDFIUM = Lock()  # the library is not thread-safe, even between documents
 # "(more)", "-2-", "2" or "Page 2 of 9", alone at the top or the foot of a page.
 _PAGE_MARK = re.compile(r"\(more\)|-? ?[1-9]\d{0,2} ?-?|Page \d+(?: of \d+)?")
@@ -30,7 +33,7 @@ def statement_text(content: bytes) -> str:
     if _PDF.match(content):
         return _pdf_text(content)
     text = decode(content)
-    if text is None or text.startswith(r"{\rtf"):
+    if text is None or _ENCODED.search(text, 0, _HEAD):
         raise InputError("statement", "the file is not text, HTML or PDF; save it as one of these")
     return text
 

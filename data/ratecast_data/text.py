@@ -40,6 +40,7 @@ _ACCENTED = re.compile(r"\w[\u0300-\u036f]{1,3}")
 _INVISIBLE = frozenset({"Cc", "Cf", "Cs", "Co"})  # controls, format marks, surrogates, private use
 _DECODING_PASSES = 4  # escaped markup and double encodings come off one layer at a time
 
+_QUOTING = re.compile(r"^(?:>+(?: |$))+", re.MULTILINE)  # the margin of a forwarded email
 _LONGEST_HEADING = 60
 _WIDEST_WRAP = 160
 # A roll of names, broken between "Ann B." and "Roe;".
@@ -66,6 +67,8 @@ def clean(raw: str) -> str:
         text, before = _fold_characters(_strip_markup(text)), text
         if text == before:
             break
+    if ">" in text:
+        text = _QUOTING.sub("", text)
     text = "\n".join(_paragraphs(text))
     return _SPACED_FRACTION.sub(r"\1-", text) if _SPACED_FRACTION_HINT.search(text) else text
 

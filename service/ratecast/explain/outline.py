@@ -77,7 +77,8 @@ class ExplainQuery:
         words = (phrase.count(" ") + 1 for passage in passages for phrase in passage.phrases)
         word_tokens = tokenizer.word_lengths(reading.text)
         lengths = [sum(word_tokens[i:j]) for i, j in pairwise(accumulate(words, initial=0))]
-        dissents = read_dissents(reading.text, reading.decision) if reading.decision else ()
+        voted = reading.decision and reading.on_topic
+        dissents = read_dissents(reading.text, reading.decision) if voted else ()
         return Outline(reading, prepared.encoded, passages, lengths, dissents, earlier)
 
 
