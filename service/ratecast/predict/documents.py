@@ -155,6 +155,8 @@ def _first_row(sheet: Sheet) -> int | None:
 def _rows(path: Path, sheet: Sheet, start: int) -> Iterator[Document]:
     header = sheet.rows[start - 1]
     columns = _columns(header)
+    if unused := [one[:40] for at, one in enumerate(header) if one and at not in columns.values()]:
+        print(f"Columns not used in {path}: {', '.join(unused)}", file=sys.stderr)
     records = {at: _record(row, columns) for at, row in enumerate(sheet.rows[start:], start + 1)}
     day_cells = {at: one.get("released") or one.get("date", "") for at, one in records.items()}
     dated = [at for at, one in day_cells.items() if one]

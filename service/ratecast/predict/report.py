@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -44,11 +45,15 @@ class Report:
 
     def write(self, outcomes: Sequence[Outcome]) -> None:
         content = b"".join(map(_json_line, outcomes)) if self._as_json else _csv(outcomes)
-        if self._out:
-            write_file(self._out, content)
-        else:
+        if not self._out:
             sys.stdout.buffer.write(content)
             sys.stdout.flush()
+        elif self._out.exists() and all(outcome.error for outcome in outcomes):
+            raise InputError(
+                "out", f"nothing was scored, so {self._out} stays as it is: {outcomes[0].error}"
+            )
+        else:
+            write_file(self._out.resolve(), content)
         print(_tally(outcomes), file=sys.stderr)
 
 
@@ -114,6 +119,8 @@ def _tally(outcomes: Sequence[Outcome]) -> str:
     if seen := sum(bool(nowcast.in_sample) for nowcast in scored):
         through = scored[0].model.trained_through
         lines.append(f"In sample: {seen:,}. The model was trained through {through}.")
+    if warned := Counter(notice.code for nowcast in scored for notice in nowcast.warnings):
+        lines.append(f"Warnings: {', '.join(f'{n:,} {code}' for code, n in warned.items())}.")
     if errors := [outcome.error for outcome in outcomes if outcome.error]:
         lines.append(f"Failed: {len(errors):,}; see their rows. The first: {errors[0]}")
     return "\n".join(lines)
