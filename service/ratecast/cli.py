@@ -51,5 +51,5 @@ def _run(arguments: argparse.Namespace) -> int:
             raise
         raise MissingExtraError(
             f"{package} is not installed. This command needs the `{extra}` extra:"
-            f" in the checkout, run pip install -e '.[{extra}]'"
+            f" run {sys.executable} -m pip install 'ratecast[{extra}]'"
         ) from None

@@ -53,7 +53,7 @@ def test_a_missing_extra_is_named(monkeypatch, capsys):
     monkeypatch.delitem(sys.modules, "ratecast_export.export", raising=False)
     monkeypatch.setitem(sys.modules, "torch", None)
     assert main(["export", "run", "--out", "bundle"]) == 1
-    assert "pip install -e '.[train]'" in capsys.readouterr().err
+    assert "pip install 'ratecast[train]'" in capsys.readouterr().err
 
 
 def test_a_flag_wins_over_its_variable(monkeypatch):
