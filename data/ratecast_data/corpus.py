@@ -142,5 +142,9 @@ def _read_rates(folder: Path, bank: Bank) -> list[Series]:
         rates = table.reindex(columns=list(columns)).astype(float).set_index(days).sort_index()
     except ValueError as error:
         raise CorpusError(f"{path} has a bad date or rate: {error}") from error
+    if days.isna().any():
+        raise CorpusError(f"{path} has a row with no date")
+    if days.duplicated().any():
+        raise CorpusError(f"{path} repeats {days[days.duplicated()].iloc[0].date()}")
     fixings = (rates[column].dropna() for column in columns)
     return [Series(one.index.to_numpy().astype("datetime64[D]"), one.to_numpy()) for one in fixings]

@@ -8,6 +8,7 @@ from itertools import pairwise, product
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from ratecast_data.corpus import Corpus, Document
 from ratecast_data.decision import read_decision
@@ -21,6 +22,7 @@ Finding = tuple[Literal["fault", "note"], str, Sequence[object]]
 
 _NAMED = 6  # of each finding's cases
 _LONGEST_RECESS = timedelta(days=70)  # neither bank has gone this long between meetings
+_WIDEST_SPREAD = 3.5  # points, between two of a bank's series over a year
 _PAUSE = LONGEST_PAUSE.to_pytimedelta()
 
 
@@ -46,6 +48,7 @@ def check(corpus: Corpus) -> Report:
             continue
         findings += _meeting_gaps(bank, documents, decided)
         findings += _rate_gaps(bank, rates, decided)
+        findings += _wrong_units(bank, rates)
         findings += _unannounced_moves(bank, rates, decided)
 
     def lines(level: str) -> list[str]:
@@ -152,6 +155,15 @@ def _rate_gaps(bank: Bank, rates: DailyRates, decided: list[date]) -> Iterator[F
         if not days or days[-1] < decided[-1] - _PAUSE:
             gaps.append(f"after {days[-1]}" if days else "at all")
         yield "note" if "yield" in name else "fault", f"no {bank} {name} values", gaps
+
+
+def _wrong_units(bank: Bank, rates: DailyRates) -> Iterator[Finding]:
+    """A column in basis points, or in fractions, is far from the others for most of a year."""
+    columns = {name: pd.Series(one.values, one.days) for name, one in _named_series(rates).items()}
+    table = pd.DataFrame(columns)
+    spread = (table.max(axis=1) - table.min(axis=1)).groupby(lambda day: day.year).median()
+    years = list(spread.index[spread > _WIDEST_SPREAD])
+    yield "fault", f"the {bank} rates are too far apart to be all in percent", years
 
 
 def _unannounced_moves(bank: Bank, rates: DailyRates, decided: list[date]) -> Iterator[Finding]:
