@@ -1,6 +1,7 @@
 """A document and its rate history as the arrays that the network reads."""
 
 import re
+import struct
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
@@ -20,6 +21,8 @@ RATE_FEATURES = 3
 # A run of letters, or any other single character. Spacing carries no meaning, so a text gives
 # the same tokens however it was wrapped.
 _PIECE = re.compile(r"[a-z]{1,32}|[^ \n]")
+_TOO_MANY_PIECES = re.compile(rf"(?:[ \n]*+(?:{_PIECE.pattern})){{{MAX_TOKENS}}}+")
+_ID = struct.Struct("=q")
 
 # "3.75%", "-0.5 percent", "4-1/4 percent", "1/4 percent". Finding the unit first is far quicker.
 _PERCENT = re.compile(r"%|per ?cent\b")
@@ -33,6 +36,22 @@ class Encoded:
     rates: NDArray[np.float32]  # (48, RATE_FEATURES)
 
 
+class _Words(dict[str, bytes]):
+    """The packed ids of any run of characters. Only the vocabulary's own are stored."""
+
+    def __init__(self, library: tokenizers.Tokenizer) -> None:
+        vocabulary = library.get_vocab().items()
+        super().__init__({w: _ID.pack(id) for w, id in vocabulary if w not in SPECIAL_TOKENS})
+        self._merge = library.model.tokenize
+
+    def __missing__(self, word: str) -> bytes:
+        pieces = _PIECE.findall(word)
+        return b"".join([self.get(piece) or self._merged(piece) for piece in pieces])
+
+    def _merged(self, piece: str) -> bytes:
+        return b"".join([_ID.pack(token.id) for token in self._merge(piece)])
+
+
 class Tokenizer:
     """A lower-cased BPE. Whole words, which are most pieces, skip the merges."""
 
@@ -40,8 +59,8 @@ class Tokenizer:
         self.json = json
         self._keep_last = keep_last
         library = tokenizers.Tokenizer.from_str(json)
-        self._bpe = library.model
-        self._ids: dict[str, int] = library.get_vocab()
+        self._words = _Words(library)
+        self._tags: dict[str, int] = {tag: library.token_to_id(f"<{tag}>") for tag in BANKS + KINDS}
 
     @classmethod
     def train(cls, texts: Iterable[str], vocab_size: int) -> Self:
@@ -58,42 +77,50 @@ class Tokenizer:
 
     def tokenize(self, text: str) -> list[int]:
         """The tokens of clean text, with no tags and no limit."""
-        return self._look_up(_pieces(text))
+        return self.tokenize_marked(compare_figures(text.lower()))
+
+    def tokenize_marked(self, marked: str) -> list[int]:
+        """The same, for lower-cased text that has been through `compare_figures`."""
+        tokens: list[int] = self._look_up(marked).tolist()
+        return tokens
 
     def word_lengths(self, text: str) -> list[int]:
         """How many of the tokens of clean text fall between one space or newline and the next."""
         words = compare_figures(text.lower()).replace("\n", " ").split(" ")
-        lengths = {word: len(self._look_up(_PIECE.findall(word))) for word in set(words)}
+        lengths = {word: len(self._words[word]) // _ID.size for word in set(words)}
         return [lengths[word] for word in words]
 
     def encode(self, text: str, bank: Bank, kind: Kind, history: NDArray[np.float64]) -> Encoded:
         """The network's inputs. Refuses a text that is over the token limit."""
-        # A word, or 32 letters of one, is at least a token: no need to read far past the limit.
-        if len(text) > MAX_TOKENS:
-            text = " ".join(text[: 34 * MAX_TOKENS].split(" ", MAX_TOKENS)[:MAX_TOKENS])
-        tokens = self._look_up(_pieces(text)[:MAX_TOKENS])
-        if TAGS + len(tokens) > MAX_TOKENS:
+        text = text.lower()
+        # A piece is at least a token: no need to read past the limit.
+        overlong = len(text) > MAX_TOKENS and _TOO_MANY_PIECES.match(text)
+        if overlong or TAGS + len(tokens := self._look_up(compare_figures(text))) > MAX_TOKENS:
             raise InputError("statement", f"is over the limit of {MAX_TOKENS:,} tokens")
         return self.assemble(tokens, bank, kind, history)
 
     def assemble(
-        self, tokens: list[int], bank: Bank, kind: Kind, history: NDArray[np.float64]
+        self,
+        tokens: list[int] | NDArray[np.int64],
+        bank: Bank,
+        kind: Kind,
+        history: NDArray[np.float64],
     ) -> Encoded:
         if self._keep_last is not None:
             tokens = tokens[TAGS - self._keep_last :]
-        return Encoded(np.array(self.tags(bank, kind) + tokens, np.int64), rate_features(history))
+        tagged = np.empty(TAGS + len(tokens), np.int64)
+        tagged[:TAGS], tagged[TAGS:] = self.tags(bank, kind), tokens
+        return Encoded(tagged, rate_features(history))
 
     def tags(self, bank: Bank, kind: Kind) -> list[int]:
-        return [self._ids[f"<{bank}>"], self._ids[f"<{kind}>"]]
+        return [self._tags[bank], self._tags[kind]]
 
-    def _look_up(self, pieces: list[str]) -> list[int]:
-        tokens: list[int] = []
-        for piece, whole in zip(pieces, map(self._ids.get, pieces), strict=True):
-            if whole is None:
-                tokens += [token.id for token in self._bpe.tokenize(piece)]
-            else:
-                tokens.append(whole)
-        return tokens
+    def _look_up(self, marked: str) -> NDArray[np.int64]:
+        # Once these stand alone nearly every word is in the vocabulary, and spares the pattern.
+        for mark in ",.;-'":
+            marked = marked.replace(mark, f" {mark} ")
+        words = filter(None, marked.replace("\n", " ").split(" "))
+        return np.frombuffer(b"".join(map(self._words.__getitem__, words)), np.int64)
 
 
 def compare_figures(text: str) -> str:
@@ -116,10 +143,6 @@ def compare_figures(text: str) -> str:
             done = unit.end()
         last_end, last_value = unit.end(), value
     return "".join([*parts, text[done:]])
-
-
-def _pieces(text: str) -> list[str]:
-    return _PIECE.findall(compare_figures(text.lower()))
 
 
 def rate_features(history: NDArray[np.float64]) -> NDArray[np.float32]:

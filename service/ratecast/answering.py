@@ -1,8 +1,10 @@
 """From the network's logits and what was read in the text, to the calibrated answer."""
 
+from math import exp, isfinite
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ratecast.results import Answer, Forecast, Tone
 from ratecast_data.errors import EngineError
@@ -10,7 +12,7 @@ from ratecast_data.inputs import Notice, Reading
 from ratecast_data.names import DIRECTIONS, KNOWN_ACTIONS
 from ratecast_export.bundle import Bundle
 from ratecast_export.engine import Outputs
-from ratecast_model.calibration import Opinion, softmax
+from ratecast_model.calibration import Opinion
 from ratecast_model.config import HEADS
 
 _Name = TypeVar("_Name")
@@ -29,12 +31,9 @@ _NO_STANCE = [0.3, 0.4, 0.3]
 class Answerer:
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
-        self._order = np.array([bundle.class_order(head) for head in HEADS])
-        self._heads = np.arange(len(HEADS))[:, None]
+        self._orders = [bundle.class_order(head) for head in HEADS]
         calibration, labels = bundle.calibration, bundle.labels
-        self._temperatures = np.array(
-            [[calibration.week_temperature], [1.0], [calibration.stance_temperature]]
-        )
+        self._temperatures = calibration.week_temperature, 1.0, calibration.stance_temperature
         self._targets = {
             bank: f"{rate}, {labels.window_days} days after the release against the day before,"
             f" beyond {labels.threshold_bp:g} bp"
@@ -42,10 +41,8 @@ class Answerer:
         }
 
     def answer(self, reading: Reading, tokens: int, outputs: Outputs) -> Answer:
-        stored = np.array([outputs.week, outputs.next_meeting, outputs.stance])
-        if not np.isfinite(stored).all():
-            raise EngineError("the network's output is not finite")
-        opinion = Opinion(*softmax(stored[self._heads, self._order] / self._temperatures).tolist())
+        logits = outputs.week, outputs.next_meeting, outputs.stance
+        opinion = Opinion(*map(_probabilities, logits, self._orders, self._temperatures))
         network, _, stance = opinion
         calibration = self._bundle.calibration
         if reading.on_topic:
@@ -78,6 +75,19 @@ class Answerer:
             history_through=reading.history_through,
             in_sample=None if released is None else released <= self._bundle.trained_through,
         )
+
+
+def _probabilities(
+    logits: NDArray[np.float32], order: list[int], temperature: float
+) -> list[float]:
+    """A softmax in plain floats, which for three classes is several times quicker than NumPy's."""
+    stored = logits.tolist()
+    if not isfinite(sum(stored)):
+        raise EngineError("the network's output is not finite")
+    top = max(stored)
+    odds = [exp((stored[at] - top) / temperature) for at in order]
+    total = sum(odds)
+    return [odd / total for odd in odds]
 
 
 def _likeliest(names: tuple[_Name, ...], probabilities: list[float]) -> _Name:

@@ -15,7 +15,7 @@ LIBRARY = tokenizers.Tokenizer.from_str(TOKENIZER.json)
 HISTORY = np.full(48, 2.0)
 
 
-@given(st.lists(st.sampled_from([*TEXT.split(), " ", "\n", "é", "€", "RATE", "a" * 40])))
+@given(st.lists(st.sampled_from([*TEXT.split(), " ", "\n", *"é€,.;-'", "RATE", "a" * 40])))
 def test_the_short_cut_gives_the_librarys_tokens(parts):
     text = clean("".join(parts))
     assert TOKENIZER.tokenize(text) == LIBRARY.encode(compare_figures(text.lower())).ids
