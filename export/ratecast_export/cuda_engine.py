@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import numpy as np
 import onnxruntime
 
 from ratecast_data.errors import EngineError
 from ratecast_export.bundle import GRAPH, Bundle
-from ratecast_export.onnx_engine import Feeds, OnnxEngine
+from ratecast_export.onnx_engine import OnnxEngine
 
 
 class CudaEngine(OnnxEngine):
@@ -27,13 +26,3 @@ class CudaEngine(OnnxEngine):
         if (got := session.get_providers()[0]) != self.provider:
             raise EngineError(f"onnxruntime could not load {self.provider}, and offered {got}")
         return session
-
-    def _make_feeds(self, length: int) -> Feeds:
-        """Spectra and matrices stay on the card. Shapes are read by the host, so they stay here."""
-        upload = onnxruntime.OrtValue.ortvalue_from_numpy
-        return {
-            name: upload(np.ascontiguousarray(array), self.device)
-            if array.dtype.kind == "f"
-            else array
-            for name, array in super()._make_feeds(length).items()
-        }

@@ -3,14 +3,14 @@
 import os
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
 from ratecast_data.names import HISTORY_MONTHS
-from ratecast_data.tokens import RATE_FEATURES, Encoded, pad
+from ratecast_data.tokens import PAD, RATE_FEATURES, Encoded
 from ratecast_export.bundle import GRAPH, Bundle
 from ratecast_export.engine import Outputs
 from ratecast_kernels.matmul_fft import Plan, filter_spectrum, for_blocks, make_plan
@@ -36,8 +36,16 @@ def bucket(length: int, config: HyenaConfig) -> int:
     return -(-length // block) * block
 
 
+class _Bucket(NamedTuple):
+    feeds: dict[str, Any]
+    """The inputs that depend only on the padded length, on the engine's device."""
+    idle: list[Any]
+    """Bindings that hold them already. A run takes one, so that no two threads share it."""
+
+
 class OnnxEngine:
     name = "onnx-cpu"
+    device = "cpu"
     batch_tokens = 0  # one document already fills the matmuls
 
     def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
@@ -55,26 +63,38 @@ class OnnxEngine:
         largest = 4 * sum(taps.nbytes for taps in self._taps.values())
         self._cached_buckets = max(2, _CACHE_BYTES // largest)
         self._block = lru_cache(4 * self._cached_buckets)(self._make_block)
-        self._feeds = lru_cache(self._cached_buckets)(self._make_feeds)
+        self._bucket = lru_cache(self._cached_buckets)(self._make_bucket)
 
     def run(self, batch: Sequence[Encoded]) -> list[Outputs]:
-        return [Outputs(*(row for (row,) in self.evaluate(item, _OUTPUTS))) for item in batch]
+        return [_outputs(self.evaluate(item, _OUTPUTS)) for item in batch]
 
     def inspect(self, item: Encoded) -> tuple[Outputs, NDArray[np.float32], NDArray[np.float32]]:
         """Also each position's features, (positions, width), and its weight in `week`."""
         *rows, features, (attention,) = self.evaluate(item, [*_OUTPUTS, "features", "attention"])
-        return Outputs(*(row for (row,) in rows)), features, attention
+        return _outputs(rows), features, attention
 
     def evaluate(self, item: Encoded, outputs: list[str]) -> list[NDArray[np.float32]]:
         """Any of the graph's outputs, which include each position's `features` and `attention`."""
         config, length = self._config, len(item.tokens)
         padded = bucket(length, config)
-        feeds = self._feeds(padded) | {
-            "tokens": pad([item.tokens], padded)[0],
-            "rates": item.rates,
-            "real_positions": np.arange(-(-length // config.stride)),
-        }
-        results: list[NDArray[np.float32]] = self._session.run(outputs, feeds)
+        tokens = np.full(padded, PAD, np.int64)
+        tokens[:length] = item.tokens
+        feeds, idle = self._bucket(padded)
+        try:
+            binding = idle.pop()
+        except IndexError:
+            binding = self._session.io_binding()
+            for name, value in feeds.items():
+                binding.bind_ortvalue_input(name, value)
+        binding.bind_cpu_input("tokens", tokens)
+        binding.bind_cpu_input("rates", item.rates)
+        binding.bind_cpu_input("real_positions", np.arange(-(-length // config.stride)))
+        for name in outputs:
+            binding.bind_output(name)
+        self._session.run_with_iobinding(binding)
+        results: list[NDArray[np.float32]] = binding.copy_outputs_to_cpu()
+        binding.clear_binding_outputs()
+        idle.append(binding)
         return results
 
     def warm(self) -> None:
@@ -89,6 +109,15 @@ class OnnxEngine:
         return onnxruntime.InferenceSession(
             bundle.folder / GRAPH, options, ["CPUExecutionProvider"]
         )
+
+    def _make_bucket(self, length: int) -> _Bucket:
+        place = onnxruntime.OrtValue.ortvalue_from_numpy
+        feeds = {
+            # Shapes are read by the host, so they stay there.
+            name: place(array, self.device if array.dtype.kind == "f" else "cpu")
+            for name, array in self._make_feeds(length).items()
+        }
+        return _Bucket(feeds, [])
 
     def _make_feeds(self, length: int) -> Feeds:
         config, feeds = self._config, {}
@@ -113,6 +142,10 @@ class OnnxEngine:
         plan = make_plan(block, self._config.width)
         filters = {name: taps for name, taps in self._taps.items() if name.startswith(branch)}
         return plan, {name: filter_spectrum(taps, plan) for name, taps in filters.items()}
+
+
+def _outputs(rows: list[NDArray[np.float32]]) -> Outputs:
+    return Outputs(*[row[0] for row in rows])
 
 
 def usable_cores() -> int:

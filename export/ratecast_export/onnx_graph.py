@@ -4,7 +4,7 @@ It follows `ratecast_model.hyena` step by step, in the forms that ONNX Runtime r
 depends on the length (FFT matrices, spectra, rotations) is an input, which the engine caches.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import fields
 
 import numpy as np
@@ -64,39 +64,47 @@ class _Builder:
         )
         for index in range(getattr(self.config, branch)):
             block = f"{branch}.{index}"
-            x = self.operator(self.norm(x, f"{block}.mixer_norm"), f"{block}.mixer", plan) + x
-            x = self.mlp(self.norm(x, f"{block}.mlp_norm"), block) + x
+            x = self.add_mlp(self.add_mixer(x, block, plan), block)
         return x
 
-    def operator(self, u: Value, name: str, plan: Plan[Value]) -> Value:
-        width = self.config.width
-        # As an image, the projection and the short convolution run in the runtime's blocked
-        # layout, several times faster than as shifted products.
-        image = self.as_image(u)
-        streams = []
+    def add_mixer(self, x: Value, block: str, plan: Plan[Value]) -> Value:
+        width, name = self.config.width, f"{block}.mixer"
+        last_gate, first_gate, *gates, values = self.streams(x, name)
+        z = self.as_rows(values * first_gate)
+        for index, gate in enumerate([*gates, last_gate]):
+            spectrum = self.graph.input(f"{name}.filters.{index}", [None, None, width])
+            z = long_conv(z, spectrum, plan, width) * self.as_rows(gate)
+        if width < WIDE:
+            return self.linear(z, f"{name}.project_out", plus=x)
+        return self.as_rows(self.pointwise(self.as_image(z), f"{name}.project_out")) + x
+
+    def streams(self, x: Value, name: str) -> Iterator[Value]:
+        """The gates and the values, as images.
+
+        So the projection and the short convolution run in the runtime's blocked layout, several
+        times faster than as shifted products.
+        """
+        width, scale = self.config.width, self.weights[f"{name}_norm.weight"]
+        unit = x.apply("RMSNormalization", np.ones_like(scale), epsilon=NORM_EPSILON)
+        # The runtime drops the transpose only if one convolution reads it: the norm's scale does.
+        image = self.as_image(unit).apply("Conv", scale[:, None, None, None], group=width)
         for start in range(0, (self.config.order + 1) * width, width):
             part = slice(start, start + width)
             projection = self.weights[f"{name}.project_in.weight"][part, :, None, None]
             kernel = self.weights[f"{name}.short_taps"][::-1, part].T[:, None, None]
             bias = self.weights[f"{name}.short_bias"][part]
             pads = (0, kernel.shape[-1] - 1, 0, 0)
-            streams.append(
-                image.apply("Conv", projection).apply("Conv", kernel, bias, group=width, pads=pads)
+            yield image.apply("Conv", projection).apply(
+                "Conv", kernel, bias, group=width, pads=pads
             )
 
-        last_gate, *gates, z = map(self.as_rows, streams)
-        for index, gate in enumerate(gates):
-            spectrum = self.graph.input(f"{name}.filters.{index}", [None, None, width])
-            z = long_conv(z * gate, spectrum, plan, width)
-        if width < WIDE:
-            return self.linear(z * last_gate, f"{name}.project_out")
-        return self.as_rows(self.pointwise(self.as_image(z * last_gate), f"{name}.project_out"))
-
-    def mlp(self, x: Value, block: str) -> Value:
+    def add_mlp(self, x: Value, block: str) -> Value:
+        normal = self.norm(x, f"{block}.mlp_norm")
         if self.config.width < WIDE:
-            return self.linear(self.linear(x, f"{block}.mlp_in").apply("Relu"), f"{block}.mlp_out")
-        hidden = self.pointwise(self.as_image(x), f"{block}.mlp_in").apply("Relu")
-        return self.as_rows(self.pointwise(hidden, f"{block}.mlp_out"))
+            hidden = self.linear(normal, f"{block}.mlp_in").apply("Relu")
+            return self.linear(hidden, f"{block}.mlp_out", plus=x)
+        hidden = self.pointwise(self.as_image(normal), f"{block}.mlp_in").apply("Relu")
+        return self.as_rows(self.pointwise(hidden, f"{block}.mlp_out")) + x
 
     def as_image(self, rows: Value) -> Value:  # (L, D) -> (1, D, 1, L)
         return rows.reshape((1, 1, -1, self.config.width)).apply("Transpose", perm=(0, 3, 1, 2))

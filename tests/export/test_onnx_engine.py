@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -64,3 +65,13 @@ def test_telemetry_is_off_before_the_runtime_is_imported():
         "1",
         "False",
     ]
+
+
+def test_threads_in_one_bucket_each_get_their_own_answer(make_bundle):
+    bundle = make_bundle()
+    engine = OnnxEngine(bundle)
+    batches = [[random_document(bundle.config, length)] for length in range(113, 129)] * 8
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(engine.run, batches))
+    for (got,), batch in zip(together, batches, strict=True):
+        assert relative_error(got, engine.run(batch)[0]) == 0
