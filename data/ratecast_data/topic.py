@@ -61,6 +61,36 @@ _A_DECISION = re.compile(
 )
 _THE_SUBJECT = re.compile(r"[Ee]conom(?:y|ic)")  # enough in a text of a speech's length
 
+# A terse decision may name no subject: "We weighed a cut, and chose to wait." It speaks of a move,
+# and of little else but choosing and timing. The words for those are matched on four letters.
+_MOVES = _words(
+    "rate rates range target corridor hold holds holding held pause paused pausing wait waiting "
+    "stay stayed stays stand stands keep kept unchanged change changes changed move moves moved "
+    "moving step cut cuts cutting lower lowered lowering trim shave decrease decline drop reduce "
+    "reduction markdown ease easing raise raised raising rise rises hike lift boost bump uptick "
+    "increase firming tighten tightening stimulus restraint same"
+)
+_SHORT_STEM = 4
+_DELIBERATION = frozenset(
+    word[:_SHORT_STEM]
+    for word in _MOVES
+    | _words(
+        "did does doing done start end none nothing neither nor any anyone one two three "
+        "nine first second latter last next another other others further again yet too just only "
+        "them then whether whatever because instead rather after before between "
+        "until soon late early now today tomorrow time week month year period meeting cycle series "
+        "spring summer autumn winter january february march april may june july august september "
+        "october november december upward down downward high small big large full half quarter "
+        "point percent level zero floor ceiling current present existing new old prior previous "
+        "choose chose choice decide decision verdict vote ballot ayes majority favor prefer oppose "
+        "propose amendment option consider contemplate weigh judge argument question answer agree "
+        "approve adopt confirm announce notice signal defer reverse follow take took goes going "
+        "went come make made put set leave left remain continue apply effect find found see want "
+        "need expect likely probably right better best course call case officials members committee "
+        "governors council will shall"
+    )
+)
+
 _LETTERS = bytes(
     byte if chr(byte).isalpha() or byte > 127 else ord(" ") for byte in bytes(range(256)).lower()
 )
@@ -74,6 +104,7 @@ _LEAST_POINTED = 0.015  # words that weigh over 1
 _LEAST_WEIGHT = 0.1
 _LEAST_WEIGHT_IF_VAGUE = 0.2  # any story has its targets, rates and committees
 _LEAST_WEIGHT_IF_NOT_PROSE = 0.33  # a headline, or a table of rates
+_LEAST_DELIBERATION = 0.8
 
 _TERSE = 25  # words; too few to expect any one kind among them
 _SPEECH = 500  # words
@@ -96,11 +127,20 @@ def is_on_topic(text: str, *, commentary: bool = False) -> bool:
     if commentary and (grammar or weights) and len(sentences(text)) == 1:
         return True
     if grammar < (1 if count <= _TERSE else _LEAST_GRAMMAR * count):
-        return sum(weights) >= _LEAST_WEIGHT_IF_NOT_PROSE * count
+        return sum(weights) >= _LEAST_WEIGHT_IF_NOT_PROSE * count or _deliberates(words)
     pointed = count <= _TERSE or len(weights) - weights.count(1) >= _LEAST_POINTED * count
     least = _LEAST_WEIGHT if pointed else _LEAST_WEIGHT_IF_VAGUE
     if sum(weights) >= max(least * count, 2) or _THE_TRADE.search(text):
         return True
     if count <= 2 * _TERSE:
-        return bool(_A_DECISION.search(text))
+        return bool(_A_DECISION.search(text)) or _deliberates(words)
     return count > _SPEECH and bool(_THE_SUBJECT.search(text))
+
+
+def _deliberates(words: list[bytes]) -> bool:
+    stems = [word[:_SHORT_STEM] for word in words if len(word) > 2 and word not in _GRAMMAR]
+    known = sum(map(_DELIBERATION.__contains__, stems))
+    # Each move after the first, and each word of the trade, makes up for one unknown word.
+    moves = sum(map(_MOVES.__contains__, words))
+    hints = moves - 1 + sum(word[:_STEM] in _WEIGHTS for word in words)
+    return moves > 0 and known + hints >= _LEAST_DELIBERATION * len(stems)

@@ -27,6 +27,8 @@ def test_an_off_topic_text_has_no_vote():
     "text",
     [
         "Rates on hold.",
+        "We weighed a cut, and chose to wait.",
+        "Two of us wanted to move now. The others did not, so nothing changes this month.",
         "Deposit facility rate: 1.75%, no change.",
         "Borrowing gets a little dearer from tomorrow. We have gone up a notch, to 3 percent.",
         "Shops are busy and firms cannot find the staff they need, so we are applying the brakes. "
