@@ -40,10 +40,13 @@ _CONTESTS = (
 
 def study(signals: Signals, markets: list[Market]) -> Tables:
     forecasts, fits = map(pd.concat, zip(*(forecast(signals, m) for m in markets), strict=True))
-    cases = list(forecasts.dropna().groupby(["market", "horizon"], sort=False))
+    cases = [
+        (*case, rows)
+        for case, rows in forecasts.dropna().groupby(["market", "horizon"], sort=False)
+    ]
     return {
-        "tests": tests_table(test for case, rows in cases for test in _tests(*case, rows)),
-        "scores": pd.DataFrame(row for case, rows in cases for row in _scores(*case, rows)),
+        "tests": tests_table(test for case in cases for test in _tests(*case)),
+        "scores": pd.DataFrame(row for case in cases for row in _scores(*case)),
         "fits": fits,
     }
 
@@ -113,7 +116,7 @@ def _arima(returns: Doubles, order: tuple[int, int], signal: Doubles | None = No
     model = SARIMAX(returns[1:], regressors, (order[0], 0, order[1]), concentrate_scale=True)
     with warnings.catch_warnings():
         # Returns are nearly white, so AR and MA roots cancel and the likelihood is flat.
-        warnings.simplefilter("ignore", (ModelWarning, UserWarning))  # type: ignore[arg-type]
+        warnings.simplefilter("ignore", ModelWarning)
         return model.fit(disp=False, cov_type="none", low_memory=True)
 
 
@@ -141,14 +144,14 @@ def _lstm(returns: Doubles, signal: Doubles, actual: Doubles, past: Mask, own: M
             [floats(windows[past])],
             floats((actual[past] - mean) / spread),
             epochs=10,
-            batch=128,
+            batch=int(past.sum()) // 32,  # as many steps for a short history as for a long one
             held_out=int(0.15 * past.sum()),
         )
     return np.asarray(mean + spread * predict(floats(windows[own])))
 
 
 def _adf(series: Doubles) -> float:
-    return float(adfuller(series, maxlag=10)[1])
+    return float(adfuller(series, maxlag=10, result_object=True).pvalue)
 
 
 def _scores(market: str, horizon: int, rows: pd.DataFrame) -> Iterator[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""What a study returns: tables by name, the first of which holds its tests."""
+"""What a study returns: tables by name, among them `tests`."""
 
 from collections.abc import Iterable
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 SEEDS = 50
-_PATIENCE = 2  # epochs
+_PATIENCE = 3  # epochs
 
 
 class Recurrent(nn.Module):
@@ -95,7 +95,7 @@ def train(
     def loss_on(rows: Tensor | slice) -> Tensor:
         return loss(network(*(tensor[rows] for tensor in inputs)), targets[rows])
 
-    optimiser = torch.optim.Adam(network.parameters(), 3e-3, weight_decay=1e-3, fused=True)
+    optimiser = torch.optim.AdamW(network.parameters(), 3e-3, fused=True)
     best_loss, best_epoch, best = torch.inf, 0, network
     for epoch in range(epochs):
         network.train()

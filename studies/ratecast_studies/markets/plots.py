@@ -24,7 +24,9 @@ def _intervals(axes: Any, rows: pd.DataFrame, value: str, names: pd.Series, seri
         axes.hlines(y, group.low, group.high, f"C{at}", alpha=0.6)
         axes.plot(group[value], y, "o", color=f"C{at}", markersize=4, label=label.replace("_", " "))
     axes.set_yticks(range(len(labels)), labels)
-    axes.invert_yaxis()
+    for line in range(0, len(labels), 2):
+        axes.axhspan(line - 0.5, line + 0.5, color="0.95", zorder=0)
+    axes.set_ylim(len(labels) - 0.5, -0.5)
 
 
 def _legend(figure: Figure) -> None:
@@ -50,7 +52,7 @@ def _rates(figure: Figure, results: Results) -> None:
 
 def _volatility(figure: Figure, results: Results) -> None:
     history, grid = figure.subplots(1, 2, width_ratios=(3, 2))
-    for at, (bank, rows) in enumerate(results["volatility_similarity"].groupby("bank")):
+    for at, (bank, rows) in enumerate(results["volatility_distances"].groupby("bank")):
         for _, fold in rows.groupby("fold"):
             days = pd.to_datetime(fold.released)
             (line,) = history.semilogy(days, fold.distance, ".-", color=f"C{at}", linewidth=0.8)

@@ -61,10 +61,11 @@ def read_market(path: Path, column: str | None, region: str) -> Market:
     closes = closes[(closes.index >= START) & (closes.index < pd.Timestamp(END))]
     if closes.empty:
         raise StudyError(f"{path} has no closes from {START.year} to {END.year - 1}")
-    gaps = closes.index.diff()
+    gaps, ratios = closes.index.diff(), closes / closes.shift()
     faults = {
         "has two different closes for {}": closes.index.duplicated(),
         "has a close of zero or less on {}; give prices, not returns": closes <= 0,
+        "moves over fivefold on {}; check its units and marks": (ratios > 5) | (ratios < 0.2),
         "has no close for over two weeks before {}; give daily closes": gaps > _LONGEST_CLOSURE,
     }
     for fault, days in faults.items():

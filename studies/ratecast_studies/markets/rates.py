@@ -4,7 +4,7 @@ Each classifier is scored on the same rows twice: under five shuffled folds, and
 """
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -47,10 +47,10 @@ _Classify = Callable[[Mask, Mask], dict[str, Any]]
 
 def study(signals: Signals, examples: list[Example], rates: DailyRates) -> Tables:
     calls = pd.concat([directions(signals), bands(examples, rates)])
-    cases = list(calls.groupby(["task", "model"], sort=False))
+    cases = [(*case, rows) for case, rows in calls.groupby(["task", "model"], sort=False)]
     return {
-        "tests": tests_table(test for case, rows in cases for test in _tests(*case, rows)),
-        "scores": pd.DataFrame(row for case, rows in cases for row in _scores(*case, rows)),
+        "tests": tests_table(test for case in cases for test in _tests(*case)),
+        "scores": pd.DataFrame(row for case in cases for row in _scores(*case)),
     }
 
 
@@ -125,7 +125,7 @@ def _by_words(counts: Any, labels: Any, past: Mask, own: Mask) -> dict[str, Any]
 
 
 def _both_ways(
-    task: str, rows: pd.DataFrame, walking: dict[int, _Classify], shuffled: _Classify
+    task: str, rows: pd.DataFrame, walking: Mapping[int, _Classify], shuffled: _Classify
 ) -> pd.DataFrame:
     def calls(classify: _Classify, past: Mask, own: Mask) -> pd.DataFrame:
         return pd.DataFrame(classify(past, own), rows.index[own])
@@ -162,7 +162,7 @@ def _hits(rows: pd.DataFrame, calls: str) -> Doubles:
 def _scores(task: str, model: str, rows: pd.DataFrame) -> Iterator[dict[str, Any]]:
     for calls in ("shuffled", "walk_forward", "same_as_last"):
         hits = _hits(rows, calls)
-        low, high = interval(partial(np.mean, axis=-1), hits, block=_rows_a_year(rows))
+        low, high = interval(lambda sample: sample.mean(-1), hits, block=_rows_a_year(rows))
         yield {
             "task": task,
             "model": model,

@@ -16,6 +16,8 @@ from ratecast_studies.results import Results
 LEVEL = 0.05
 
 _BLOCK = re.compile(r"(<!-- study (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_ESTIMATES = {"equities": "+.2f", "rates": "+.1f", "volatility": "+#.3g"}
+_HEADINGS = {"n": "n", "p": "p", "p_holm": "Holm's p", "breusch_pagan_p": "Breusch-Pagan p"}
 _CAPTIONS = {
     "summary": "Tests by question",
     "gains": "MSE saved, in percent, with Diebold-Mariano tests",
@@ -27,6 +29,7 @@ _CAPTIONS = {
     "diagnostics": "Regression diagnostics",
     "networks": "Whether volatility rises: accuracy (5th to 95th percentile of seeds)",
     "strategy": "The similarity strategy, after costs",
+    "thresholds": "The similarity ranks at which each fold trades",
 }
 
 
@@ -57,7 +60,7 @@ def with_tables(page: str, results: Results) -> str:
 def _tables(results: Results, study: str) -> dict[str, str]:
     tests = results[f"{study}_tests"]
     stars = (tests.p_holm < LEVEL).map({True: " *", False: ""})
-    tests["shown"] = _with_interval(tests, "estimate", "+.3g") + stars
+    tests["shown"] = _with_interval(tests, "estimate", _ESTIMATES[study]) + stars
     tables = {"summary": _summary(tests), **_DETAILS[study](results, tests)}
     return {
         name: table.rename(columns=_heading).to_markdown(index=False, floatfmt=".3g")
@@ -66,7 +69,7 @@ def _tables(results: Results, study: str) -> dict[str, str]:
 
 
 def _heading(column: str) -> str:
-    words = column.replace("_", " ").capitalize()
+    words = _HEADINGS.get(column) or column.replace("_", " ").capitalize()
     return re.sub(r"(?i)\b(mse|ma[ps]e|adf|[ab]ic|vif|f1)\b", lambda w: w[0].upper(), words)
 
 
@@ -121,6 +124,7 @@ def _volatility(results: Results, tests: pd.DataFrame) -> dict[str, pd.DataFrame
         "diagnostics": results["volatility_diagnostics"],
         "networks": merged(results["volatility_networks"], "accuracy"),
         "strategy": merged(results["volatility_strategy"], "sharpe"),
+        "thresholds": results["volatility_thresholds"].astype({"fold": object}),
     }
 
 

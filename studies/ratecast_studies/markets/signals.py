@@ -56,7 +56,7 @@ class Signals:
     def of(self, bank: str, *kinds: str) -> Iterator[tuple[int, pd.DataFrame]]:
         """Each fold's rows, in order of release."""
         wanted = self.rows[(self.rows.bank == bank) & self.rows.kind.isin(kinds)]
-        return iter(wanted.groupby("fold"))
+        yield from wanted.groupby("fold")
 
     def standardised(self, rows: pd.DataFrame) -> pd.DataFrame:
         """One fold's scores, against those of their kind before the cut-off."""
@@ -124,7 +124,9 @@ def _read(
         store.execute("PRAGMA synchronous = NORMAL")
         store.execute("CREATE TABLE IF NOT EXISTS signals (key BLOB PRIMARY KEY, signal TEXT)")
         for year, example in tqdm(asked, "Reading documents", disable=None, leave=False):
-            inputs = (__version__, source.key(year), example.document, example.history.tolist())
+            document = example.document
+            facts = document.bank, document.kind, document.released, example.history.tolist()
+            inputs = __version__, source.key(year), document.text, facts
             key = hashlib.sha256(repr(inputs).encode()).digest()
             if found := store.execute("SELECT signal FROM signals WHERE key = ?", [key]).fetchone():
                 yield year, example, Signal(*json.loads(found[0]))
@@ -132,7 +134,7 @@ def _read(
             try:
                 signal = source.read(year, example)
             except InputError as refusal:
-                _log.warning("%s is left out of fold %d: %s", example.document.id, year, refusal)
+                _log.warning("%s is left out of fold %d: %s", document.id, year, refusal)
                 continue
             store.execute("REPLACE INTO signals VALUES (?, ?)", [key, json.dumps(signal)])
             yield year, example, signal

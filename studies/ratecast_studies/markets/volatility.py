@@ -15,7 +15,7 @@ from ratecast_data.errors import StudyError
 from ratecast_model.calibration import Doubles
 from ratecast_studies.folds import split
 from ratecast_studies.markets.findings import Tables, Test, tests_table
-from ratecast_studies.markets.networks import SEEDS, Concatenated, TwoBranch, floats, seeded, train
+from ratecast_studies.markets.networks import Concatenated, TwoBranch, floats, seeded, train
 from ratecast_studies.markets.prices import Market
 from ratecast_studies.markets.regressions import regress
 from ratecast_studies.markets.signals import Signals
@@ -46,60 +46,58 @@ _Fold = tuple[pd.DataFrame, pd.DataFrame]  # the events to learn from, and those
 
 def study(signals: Signals, markets: list[Market], reactions: pd.DataFrame | None) -> Tables:
     """The strategy trades the first market. `reactions` is the ECB's event-study database."""
-    tests: list[Test] = []
-    diagnostics, networks = [], []
     events = {market.name: releases(signals, market) for market in markets}
-    for question, subject, *problem in _regressions(signals, events, reactions):
+    tests: list[Test] = []
+    diagnostics, networks, strategies = [], [], []
+    for question, subject, problem in _regressions(signals, events, reactions):
         if fitted := regress(*problem):
             tests += [(question, subject, *effect) for effect in fitted[0].items()]
             diagnostics.append({"question": question, "subject": subject, **fitted[1]})
+
     for name, rows in events.items():
         rose, chances = rises(rows)
-        losses = {model: (p.mean(0) - rose) ** 2 for model, p in chances.items()}
+        briers = {model: (p.mean(0) - rose) ** 2 for model, p in chances.items()}
         for model, rival in _CONTESTS:
-            gain = mean_gain(losses[rival] - losses[model])
+            gain = mean_gain(briers[rival] - briers[model])
             tests.append(("Brier score saved", name, f"{model} against {rival}", gain))
         for model, p in chances.items():
-            accuracies = ((p > 0.5) == rose).mean(1)
-            low, high = np.percentile(accuracies, [5, 95])
-            scores = {"accuracy": accuracies.mean(), "low": low, "high": high}
-            brier = losses[model].mean()
-            networks.append(
-                {"market": name, "model": model, "n": len(rose), **scores, "brier": brier}
-            )
+            by_seed = ((p > 0.5) == rose).mean(1)
+            accuracy = by_seed.mean(), *np.percentile(by_seed, [5, 95])
+            networks.append((name, model, len(rose), *accuracy, briers[model].mean()))
 
     traded = trades(events[markets[0].name])
-    returns = {"similarity": traded.position, "always_short": -np.ones(len(traded))}
-    strategies = []
-    for name, position in returns.items():
+    for name, position in (
+        ("similarity", traded.position),
+        ("always_short", -np.ones(len(traded))),
+    ):
         net = _net(position, traded)
         tests.append(("net return per release", markets[0].name, name, mean_gain(net)))
-        low, high = interval(_sharpe, net)
-        scores = {"sharpe": float(_sharpe(net)), "low": low, "high": high}
-        strategies.append({"strategy": name, "trades": np.count_nonzero(position), **scores})
+        sharpe = float(_sharpe(net)), *interval(_sharpe, net)
+        strategies.append((name, np.count_nonzero(position), *sharpe))
+
+    minutes = signals.rows.query("tested and kind == 'minutes'")
     return {
         "tests": tests_table(tests),
         "diagnostics": pd.DataFrame(diagnostics),
-        "networks": pd.DataFrame(networks),
-        "strategy": pd.DataFrame(strategies),
+        "networks": pd.DataFrame(
+            networks, columns=["market", "model", "n", "accuracy", "low", "high", "brier"]
+        ),
+        "strategy": pd.DataFrame(
+            strategies, columns=["strategy", "trades", "sharpe", "low", "high"]
+        ),
         "thresholds": traded[["fold", "long_up_to", "short_above"]].drop_duplicates(),
         "sharpe_map": pd.DataFrame(
             [(*pair, _sharpe_at(pair, traded)) for pair in _THRESHOLDS],
             columns=["long_up_to", "short_above", "sharpe"],
         ),
-        "similarity": pd.concat(
-            rows.loc[rows.tested, ["bank", "fold", "released", "similarity"]].assign(
-                distance=lambda rows: 1 - rows.pop("similarity")
-            )
-            for rows in events.values()
-        ).drop_duplicates(),
+        "distances": minutes[["bank", "fold", "released"]].assign(distance=1 - minutes.similarity),
     }
 
 
 def releases(signals: Signals, market: Market) -> pd.DataFrame:
     """The home bank's minutes, with the market's log changes around each, in percent."""
     bank = "ecb" if market.region == "europe" else "fomc"
-    rows = signals.rows.query("bank == @bank and kind == 'minutes'", local_dict={"bank": bank})
+    rows = signals.rows[(signals.rows.bank == bank) & (signals.rows.kind == "minutes")]
     if rows.empty:
         raise StudyError(f"{market.name} needs the {bank.upper()}'s minutes in the corpus")
     before, after = market.closes.index.searchsorted(rows.released) - 1, market.arrival(rows)
@@ -117,19 +115,20 @@ def releases(signals: Signals, market: Market) -> pd.DataFrame:
 
 def _regressions(
     signals: Signals, events: dict[str, pd.DataFrame], reactions: pd.DataFrame | None
-) -> Iterator[tuple[str, str, pd.DataFrame, str, list[str], list[str]]]:
+) -> Iterator[tuple[str, str, tuple[pd.DataFrame, str, list[str], list[str]]]]:
+    """The question, its subject, and the arguments of `regress`."""
     changes = [f"{score}_change" for score in signals.scores]
     terms = [*signals.scores, *changes, "similarity_rank"]
     for (name, rows), outcome in product(events.items(), ("on_release", "next_week")):
         question = f"change {outcome.replace('_', ' ')}"
-        yield question, name, rows[rows.tested], outcome, terms, _CONTROLS
+        yield question, name, (rows[rows.tested], outcome, terms, _CONTROLS)
     if reactions is None:
         return
     ecb = signals.rows[signals.rows.tested & (signals.rows.bank == "ecb")]
     for (window, kind), asset in product(WINDOWS.items(), ASSETS):
         moves = reactions[reactions.window == window]
         rows = ecb[ecb.kind == kind].merge(moves, left_on="released", right_on="date")
-        yield f"ECB {window.replace('_', ' ')}", asset, rows, asset, changes, ["decision_bp"]
+        yield f"ECB {window.replace('_', ' ')}", asset, (rows, asset, changes, ["decision_bp"])
 
 
 def _folds(events: pd.DataFrame) -> list[_Fold]:
@@ -159,7 +158,7 @@ def _chances(past: pd.DataFrame, own: pd.DataFrame) -> dict[str, Doubles]:
         return [floats(scaler.transform(rows)) for rows in (known, asked)]
 
     def loss(logits: Tensor, rose: Tensor) -> Tensor:
-        return SEEDS * binary_cross_entropy_with_logits(logits, rose.expand_as(logits))
+        return binary_cross_entropy_with_logits(logits, rose.expand_as(logits))
 
     text = scaled(past.embedding.tolist(), own.embedding.tolist())
     market = scaled(past[_CONTROLS], own[_CONTROLS])
