@@ -104,6 +104,16 @@ def read_table(path: Path, *columns: str, dtype: type | None = None) -> pd.DataF
     return table
 
 
+def read_days(cells: pd.Series, path: Path) -> pd.DatetimeIndex:
+    """The date column of a rate file, which has one row for each day."""
+    days = pd.DatetimeIndex(pd.to_datetime(cells, format="ISO8601", errors="coerce"))
+    if days.hasnans:
+        raise CorpusError(f"{path}: line {days.isna().argmax() + 2} has no ISO date")
+    if days.has_duplicates:
+        raise CorpusError(f"{path} repeats {days[days.duplicated()][0].date()}")
+    return days
+
+
 def _read_document_file(path: Path) -> list[Document]:
     required = ("id", "bank", "kind", "released", "text")
     optional = ("occasion", "meeting_date", "speaker")
@@ -137,14 +147,10 @@ def _read_rates(folder: Path, bank: Bank) -> list[Series]:
     path = folder / name
     table = read_table(path, "date", *columns)
     columns += ("yield_2y",)
+    days = read_days(table["date"], path)
     try:
-        days = pd.to_datetime(table["date"], format="ISO8601")
         rates = table.reindex(columns=list(columns)).astype(float).set_index(days).sort_index()
     except ValueError as error:
-        raise CorpusError(f"{path} has a bad date or rate: {error}") from error
-    if days.isna().any():
-        raise CorpusError(f"{path} has a row with no date")
-    if days.duplicated().any():
-        raise CorpusError(f"{path} repeats {days[days.duplicated()].iloc[0].date()}")
+        raise CorpusError(f"{path} has a bad rate: {error}") from error
     fixings = (rates[column].dropna() for column in columns)
     return [Series(one.index.to_numpy().astype("datetime64[D]"), one.to_numpy()) for one in fixings]

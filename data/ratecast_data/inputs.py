@@ -17,8 +17,10 @@ from ratecast_data.letterhead import without_letterhead
 from ratecast_data.names import (
     ANNOUNCING_KINDS,
     BANKS,
+    HIGHEST_RATE,
     HISTORY_MONTHS,
     KINDS,
+    LOWEST_RATE,
     MAX_TOKENS,
     Bank,
     Kind,
@@ -27,8 +29,7 @@ from ratecast_data.rates import Series, monthly_history
 from ratecast_data.text import clean
 from ratecast_data.topic import is_on_topic
 
-# In percent. The federal funds rate peaked at 22, and the euro rate bottomed at -0.6.
-_LOWEST_RATE, _HIGHEST_RATE = -5.0, 30.0
+# In percent.
 _WIDEST_GAP = 2.0  # between the level in the text and the last monthly rate
 _WIDEST_YIELD_GAP = 3.5  # between the two-year yield and the last monthly rate
 _FRACTIONS_BELOW = 0.07  # neither bank's rate has stayed this near zero for four years
@@ -161,7 +162,7 @@ def _percentages(field: str, values: Sequence[object]) -> NDArray[np.float64]:
         rates = np.array(values, dtype=np.float64)
     except OverflowError:
         raise InputError(field, "rates must be finite") from None
-    if not _LOWEST_RATE <= rates.min() <= rates.max() <= _HIGHEST_RATE:
+    if not LOWEST_RATE <= rates.min() <= rates.max() <= HIGHEST_RATE:
         if not np.isfinite(rates).all():
             raise InputError(field, "rates must be finite, not NaN or infinity")
         raise InputError(

@@ -22,6 +22,8 @@ ANNOUNCING_KINDS: tuple[Kind, ...] = ("statement", "press_conference")
 
 HISTORY_MONTHS = 48
 MAX_TOKENS = 32_768
+# In percent. The federal funds rate peaked at 22, and the euro rate bottomed at -0.6.
+LOWEST_RATE, HIGHEST_RATE = -5.0, 30.0
 
 
 @dataclass(frozen=True)

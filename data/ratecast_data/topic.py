@@ -86,8 +86,8 @@ _DELIBERATION = frozenset(
         "propose amendment option consider contemplate weigh judge argument question answer agree "
         "approve adopt confirm announce notice signal defer reverse follow take took goes going "
         "went come make made put set leave left remain continue apply effect find found see want "
-        "need expect likely probably right better best course call case officials members committee "
-        "governors council will shall"
+        "need expect likely probably right better best course call case officials members "
+        "committee governors council will shall"
     )
 )
 

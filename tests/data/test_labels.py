@@ -124,7 +124,7 @@ def test_a_damaged_table_is_named(folder, damage, message):
     ("name", "content", "message"),
     [
         ("rates/us_daily.csv", None, "us_daily.csv is missing"),
-        ("rates/us_daily.csv", "date,effective,target_upper\nsoon,1,1", "bad date or rate"),
+        ("rates/us_daily.csv", "date,effective,target_upper\nsoon,1,1", "line 2 has no ISO date"),
         ("documents/all.parquet", None, "not a corpus folder"),
         ("documents/all.parquet", "<html>", "all.parquet cannot be read"),
         ("FORMAT", "2", "format other than 1"),

@@ -93,7 +93,7 @@ def test_voting_no_is_a_dissent():
         (lambda rates: rates.assign(effective=100 * rates.effective), "all in percent"),
         (lambda rates: rates.assign(target_upper=rates.target_upper / 100), "all in percent"),
         (lambda rates: pd.concat([rates, rates[:1]]), "repeats 1998-01-01"),
-        (lambda rates: pd.concat([rates, rates[:1].assign(date=None)]), "a row with no date"),
+        (lambda rates: pd.concat([rates, rates[:1].assign(date=None)]), "has no ISO date"),
     ],
 )
 def test_check_finds_a_spoilt_rate_file(toy_corpus, tmp_path, capsys, spoil, cause):

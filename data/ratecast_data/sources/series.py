@@ -13,13 +13,12 @@ from zipfile import ZipFile
 import pandas as pd
 
 from ratecast_data.errors import SourceError
-from ratecast_data.names import Bank
+from ratecast_data.names import HIGHEST_RATE, LOWEST_RATE, Bank
 from ratecast_data.rates import EONIA_ENDS
 
 _H15_SERIES = {"RIFSPFF_N.B": "effective", "RIFLGFCY02_N.B": "yield_2y"}
 _LONGEST_WEEKEND = 4
 _LAST_SINGLE_TARGET = "2008-12-16"
-_PLAUSIBLE_PERCENT = -5, 30
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ def _table(columns: dict[str, dict[str, float]]) -> pd.DataFrame:
         rates = table[name].dropna()
         if rates.empty:
             raise SourceError(f"it has no values for {name}")
-        if not rates.between(*_PLAUSIBLE_PERCENT).all():
+        if not rates.between(LOWEST_RATE, HIGHEST_RATE).all():
             raise SourceError(f"it has values for {name} that cannot be percent")
     return table.set_index(pd.to_datetime(table.index, format="%Y-%m-%d")).sort_index()
 

@@ -78,12 +78,7 @@ class Store:
         """Extend each series and fill its gaps. Gives the number of new values."""
         path, required = corpus.RATE_FILES[bank]
         table = _read_cells(self._folder / path, "date", *required)
-        try:
-            table.index = pd.to_datetime(table.pop("date"), format="ISO8601")
-        except ValueError as error:
-            raise CorpusError(f"{path} has a bad date: {error}") from error
-        if table.index.has_duplicates:
-            raise CorpusError(f"{path} repeats {table.index[table.index.duplicated()][0].date()}")
+        table.index = corpus.read_days(table.pop("date"), self._folder / path)
         table = table.reindex(columns=table.columns.union(fetched.columns, sort=False))
         new = pd.DataFrame({name: _news(table[name], fetched[name]) for name in fetched})
         if not new.empty:
