@@ -13,11 +13,12 @@ from importlib.metadata import entry_points
 from ratecast import __version__, commands
 from ratecast.explain import command as explain
 from ratecast.fetch import command as fetch
+from ratecast.predict import command as predict
 from ratecast_data.errors import MissingExtraError, RatecastError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parser().parse_args(argv)
+    arguments = build_parser().parse_args(argv)
     try:
         return _run(arguments)
     except (RatecastError, OSError) as error:
@@ -27,16 +28,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
 
 
-def _parser() -> argparse.ArgumentParser:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="ratecast", description="Calibrated rate nowcasts from FOMC and ECB texts."
     )
     parser.add_argument("--version", action="version", version=__version__)
     parser.set_defaults(extra=None)
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    commands.register(subparsers)
-    fetch.register(subparsers)
-    explain.register(subparsers)
+    for module in (predict, explain, commands, fetch):
+        module.register(subparsers)
     for entry in entry_points(group="ratecast.commands"):
         entry.load()(subparsers)
     return parser

@@ -1,10 +1,9 @@
-"""The subcommands `serve`, `predict`, `train` and `export`."""
+"""The subcommands `serve`, `train` and `export`."""
 
 import argparse
 import os
 from pathlib import Path
 
-from ratecast.predict import command as predict
 from ratecast.predict.flags import day
 from ratecast.settings import Settings
 
@@ -17,8 +16,6 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     )
     Settings.add_flags(serve)
     serve.set_defaults(run=_serve)
-
-    predict.register(subparsers)
 
     train = subparsers.add_parser("train", help="train a model, or resume a run")
     train.add_argument("--recipe", default="compact", help="compact (default), paper, or a file")

@@ -18,5 +18,5 @@ def test_paced_work_rests_after_each_stint_and_leaves_its_thread_as_it_was(monke
 
 
 def test_serve_can_limit_numpys_threads_because_no_command_imports_it_first():
-    code = "import sys, ratecast.cli as cli; cli._parser(); sys.exit('numpy' in sys.modules)"
+    code = "import sys, ratecast.cli as cli; cli.build_parser(); exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
