@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet
 
-.PHONY: serve test gpu
+.PHONY: serve test wheel gpu
 
 serve: .venv/base
 	$(BIN)/ratecast serve
@@ -14,6 +14,9 @@ test: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/pytest
 
+wheel: .venv/dev
+	$(BIN)/pytest -m wheel tests/handover
+
 # The CPU and GPU builds of ONNX Runtime overwrite each other's files, so only one may stay.
 gpu: .venv/base
 	$(INSTALL) -e '.[gpu,compare]'
@@ -24,7 +27,7 @@ gpu: .venv/base
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/base: pyproject.toml | $(BIN)/python
+.venv/base: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) -c constraints.txt -e .
 	touch $@
 

@@ -45,10 +45,10 @@ class Endpoint:
 
 
 class Server(Endpoint):
-    def __init__(self, folder, flags=(), env=None):
+    def __init__(self, folder, flags=(), env=None, python=sys.executable):
         log = folder / "server.log"
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("RATECAST_")}
-        command = [sys.executable, "-m", "ratecast", "serve", "--port", "0", *map(str, flags)]
+        command = [python, "-m", "ratecast", "serve", "--port", "0", *map(str, flags)]
         with log.open("wb") as stdout:
             self.process = subprocess.Popen(command, stdout=stdout, env=inherited | (env or {}))
         try:
