@@ -82,6 +82,12 @@ def test_a_page_saved_as_a_single_file_is_refused():
         statement_text(saved)
 
 
+@pytest.mark.parametrize("path", ["/read/statement", "/read/rates"])
+def test_a_forms_wrapping_is_not_read_as_the_file(server, path):
+    response = server.http.post(path, files={"file": ("a.txt", CUT)})
+    assert "not a form" in response.json()["error"]["message"]
+
+
 def test_voting_no_is_a_dissent():
     vote = read_vote("Voting for the action were A. Roe and B. Poe. C. Doe voted no.")
     assert (vote.in_favour, vote.against) == (2, 1)

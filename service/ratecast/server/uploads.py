@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from ratecast.errors import DeadlineError
 from ratecast.server.process import Child
 from ratecast.server.requests import Point
+from ratecast_data.errors import InputError
 from ratecast_data.inputs import clean_statement
 from ratecast_data.names import Bank
 from ratecast_data.rate_file import parse_rate_file
@@ -37,9 +38,11 @@ class Uploads:
         self.close = self._child.close
 
     async def statement(self, content: bytes) -> ReadStatement:
+        _refuse_form(content, "statement")
         return await self._read(partial(_statement, content))
 
     async def rates(self, content: bytes, column: str | None) -> ReadRates:
+        _refuse_form(content, "rates")
         return await self._read(partial(_rates, content, column))
 
     async def _read(self, task: Callable[[], _File]) -> _File:
@@ -54,6 +57,11 @@ class Uploads:
                 self.close()
                 raise
         return file
+
+
+def _refuse_form(content: bytes, field: str) -> None:
+    if content.startswith(b"--") and b"content-disposition: form-data" in content[:300].lower():
+        raise InputError(field, "send the file itself, as with curl --data-binary, and not a form")
 
 
 def _start() -> Callable[[Callable[[], Any]], Any]:
