@@ -11,13 +11,10 @@ from ratecast_studies.plots import draw
 from ratecast_studies.results import Results
 from ratecast_studies.tables import render
 
-_BLOCK = re.compile(r"(<!-- evaluation (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
-
-def with_tables(page: str, tables: dict[str, str]) -> str:
-    return _BLOCK.sub(
-        lambda block: f"{block[1]}{tables.get(block[2], 'Not run.')}\n{block[3]}", page
-    )
+def with_tables(page: str, tables: dict[str, str], marker: str = "evaluation") -> str:
+    blocks = re.compile(rf"(<!-- {marker} (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+    return blocks.sub(lambda at: f"{at[1]}{tables.get(at[2], 'Not run.')}\n{at[3]}", page)
 
 
 def refresh(docs: Path) -> None:

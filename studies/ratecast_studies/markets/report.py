@@ -11,11 +11,11 @@ from pathlib import Path
 import pandas as pd
 
 from ratecast_studies.markets.command import STUDIES
+from ratecast_studies.publish import with_tables as fill_page
 from ratecast_studies.results import Results
 
 LEVEL = 0.05
 
-_BLOCK = re.compile(r"(<!-- study (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _ESTIMATES = {"equities": "+.2f", "rates": "+.1f", "volatility": "+#.3g"}
 _HEADINGS = {"n": "n", "p": "p", "p_holm": "Holm's p", "breusch_pagan_p": "Breusch-Pagan p"}
 _CAPTIONS = {
@@ -52,9 +52,7 @@ def with_tables(page: str, results: Results) -> str:
         if f"{study}_tests" in results
         for name, table in _tables(results, study).items()
     }
-    return _BLOCK.sub(
-        lambda found: f"{found[1]}{tables.get(found[2], 'Not run.')}\n{found[3]}", page
-    )
+    return fill_page(page, tables, "study")
 
 
 def _tables(results: Results, study: str) -> dict[str, str]:
