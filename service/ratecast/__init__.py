@@ -3,7 +3,7 @@
 Names load on first use, so that the command line starts quickly and a client loads no engine.
 """
 
-from importlib import import_module, metadata
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from ratecast_data.errors import BundleError, EngineError, InputError, RatecastError
     from ratecast_data.inputs import Notice
 
-__version__ = metadata.version("ratecast")
+__version__ = "0.1.0"
 
 _HOMES = {
     "AsyncClient": "ratecast.client",
