@@ -79,7 +79,7 @@ _FRACTIONS = Notice(
 
 def read_inputs(
     statement: str,
-    rate_history: Sequence[float] | Sequence[tuple[date, float]] | NDArray[Any],
+    rate_history: Sequence[float] | Sequence[tuple[date, float]] | NDArray[Any] | Series,
     *,
     bank: Bank | None = None,
     kind: Kind | None = None,
@@ -173,12 +173,32 @@ def _percentages(field: str, values: Sequence[object]) -> NDArray[np.float64]:
     return rates
 
 
+def as_series(history: object) -> Series | None:
+    """Dated points, checked and in order. None if the history is not a list of them."""
+    if isinstance(history, Series):
+        return history
+    points = history.tolist() if isinstance(history, np.ndarray) else history
+    if not (isinstance(points, Sequence) and points and isinstance(points[0], tuple | list)):
+        return None
+    paired = all(issubclass(kind, tuple | list) for kind in set(map(type, points)))
+    if not paired or set(map(len, points)) != {2}:
+        raise InputError("rate_history", "every dated point must be a (date, rate) pair")
+    dates = [day for day, _ in points]
+    if set(map(type, dates)) != {date}:
+        dates = [_day("rate_history", day) for day in dates]
+    return Series.of(dates, _percentages("rate_history", [rate for _, rate in points]))
+
+
 def _history(given: object, released: date | None) -> NDArray[np.float64]:
+    if series := as_series(given):
+        if released is None:
+            raise InputError(
+                "released", "dated rates need the release date, and the text gives none of its own"
+            )
+        return monthly_history(series, released)
     values = given.tolist() if isinstance(given, np.ndarray) else given
     if not isinstance(values, Sequence) or isinstance(values, str | bytes | bytearray):
         raise InputError("rate_history", "must be a list of rates, or of (date, rate) pairs")
-    if values and isinstance(values[0], tuple | list):
-        return _dated_history(values, released)
     if len(values) != HISTORY_MONTHS:
         raise InputError(
             "rate_history",
@@ -186,21 +206,6 @@ def _history(given: object, released: date | None) -> NDArray[np.float64]:
             "dated points may be of any number",
         )
     return _percentages("rate_history", values)
-
-
-def _dated_history(points: Sequence[Any], released: date | None) -> NDArray[np.float64]:
-    paired = all(issubclass(kind, tuple | list) for kind in set(map(type, points)))
-    if not paired or set(map(len, points)) != {2}:
-        raise InputError("rate_history", "every dated point must be a (date, rate) pair")
-    dates = [day for day, _ in points]
-    if set(map(type, dates)) != {date}:
-        dates = [_day("rate_history", day) for day in dates]
-    rates = _percentages("rate_history", [rate for _, rate in points])
-    if released is None:
-        raise InputError(
-            "released", "dated rates need the release date, and the text gives none of its own"
-        )
-    return monthly_history(Series.of(dates, rates), released)
 
 
 def _yield(given: object, last_rate: float) -> float:

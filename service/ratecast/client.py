@@ -281,10 +281,10 @@ def _batch_body(items: Iterable[Item]) -> Mapping[str, object]:
 
 
 def _point(point: object) -> object:
-    match point:
-        case (day, rate):
-            return {"date": day, "rate": rate}
-    return point
+    if not isinstance(point, tuple | list) or len(point) != 2:
+        return point
+    day, rate = point
+    return {"date": day.isoformat() if type(day) is date else day, "rate": rate}
 
 
 def _plain(value: object) -> object:

@@ -9,8 +9,9 @@ from typing import Any, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from ratecast_data.inputs import Reading, read_inputs
+from ratecast_data.inputs import Reading, as_series, read_inputs
 from ratecast_data.names import Bank, Kind
+from ratecast_data.rates import Series
 from ratecast_data.tokens import Encoded, Tokenizer
 
 RateHistory = Sequence[float] | Sequence[tuple[date, float]] | NDArray[Any]
@@ -41,12 +42,16 @@ class Prepared:
 @dataclass(slots=True)
 class Query:
     statement: str
-    rate_history: RateHistory
+    rate_history: RateHistory | Series
     bank: Bank | None = None
     kind: Kind | None = None
     released: date | None = None
     previous_rate: float | None = None
     two_year_yield: float | None = None
+
+    def __post_init__(self) -> None:
+        # As arrays, thousands of dated points cost little to hash, to read or to pickle.
+        self.rate_history = as_series(self.rate_history) or self.rate_history
 
     @property
     def characters(self) -> int:
@@ -67,10 +72,10 @@ class Query:
 
     def digest(self) -> str:
         """The `input_hash`: the same in process and over HTTP, however the JSON was laid out."""
-        points: Any = self.rate_history
-        if len(points) and isinstance(points[0], tuple | list | np.ndarray):
-            points = [day.toordinal() for day, _ in points], [rate for _, rate in points]
-        rates = np.array(points, "<f8")
+        history = self.rate_history
+        if isinstance(history, Series):
+            history = np.stack([history.days.view(np.int64), history.values])
+        rates = np.array(history, "<f8")
         released = self.released and self.released.toordinal()
         given = [None if x is None else float(x) for x in (self.previous_rate, self.two_year_yield)]
         fields = f"{self.bank} {self.kind} {released} {given} {rates.shape}\n".encode()

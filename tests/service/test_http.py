@@ -1,6 +1,6 @@
 import json
 import socket
-from datetime import date
+from datetime import date, timedelta
 
 import httpx
 import pytest
@@ -26,6 +26,23 @@ def test_http_gives_the_in_process_answer(server, nowcaster, nowcast_body):
     assert (served.decision, served.input_hash) == (local.decision, local.input_hash)
     assert response.headers["x-request-id"] == served.request_id
     assert f"inference;dur={served.latency_ms.inference:.3f}" in response.headers["server-timing"]
+
+
+def test_many_daily_points_give_the_in_process_answer_or_error(server, nowcaster, nowcast_body):
+    released = date(2020, 5, 6)
+    points = [(released - timedelta(days), 5 + days / 1e4) for days in range(2500)]
+    local = nowcaster.nowcast(nowcast_body["statement"], points, released=released)
+    history = [{"date": str(day), "rate": rate} for day, rate in reversed(points)]
+    good = nowcast_body | {"rate_history": history, "released": str(released)}
+    bad = good | {"rate_history": [*history, {"date": "2020-01-01", "rate": "5"}]}
+
+    alone = [server.http.post("/nowcast", json=body).json() for body in (good, bad)]
+    batched = server.http.post("/nowcast/batch", json={"items": [good, bad]}).json()["results"]
+    for served, refused in (alone, batched):
+        assert served["input_hash"] == local.input_hash
+        assert served["probabilities"] == pytest.approx(local.probabilities)
+        assert refused["error"]["field"] == "rate_history"
+        assert "item 2500 rate" in refused["error"]["message"]
 
 
 @pytest.mark.parametrize("form", ["{}" + " And more." * 1500, "<p>{}</p>" + "<br>" * 4000])

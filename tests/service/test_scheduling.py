@@ -1,6 +1,7 @@
 import asyncio
 import json
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -166,6 +167,23 @@ def test_a_bad_item_does_not_fail_its_batch(gated, nowcaster, padded):
     first, infinite, invalid, last = compute_together(gated, bodies)
     assert (type(infinite), type(invalid)) == (EngineError, InputError)
     assert first.answer.label == last.answer.label == "down"
+
+
+def test_a_worker_waits_for_an_event_loop_that_is_behind(gated, nowcast_body):
+    async def run(scheduler):
+        gated.engine.held = bool
+        answers = asyncio.gather(
+            *(scheduler.compute(gated, Query(**nowcast_body)) for _ in range(9))
+        )
+        await asyncio.sleep(0)
+        gated.engine.release.set()
+        wait_until(lambda: len(gated.engine.batches) >= 2)  # which holds the loop
+        time.sleep(0.1)
+        assert len(gated.engine.batches) == 2
+        assert len(await answers) == len(gated.engine.batches) == 9
+
+    with closing(Scheduler(Settings(workers=1, queue_size=9))) as scheduler:
+        asyncio.run(run(scheduler))
 
 
 def test_a_shared_computation_ends_with_its_last_caller():

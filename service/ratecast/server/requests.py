@@ -1,8 +1,7 @@
 """Request bodies: their shape. What their values mean is checked where they are read."""
 
-from collections.abc import Callable
 from datetime import date
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, with_config
 from pydantic_core import ErrorDetails, to_json
@@ -56,20 +55,6 @@ class NowcastRequest(BaseModel):
     )
     model_id: str | None = Field(None, description="409 if another model is being served")
 
-    def query(self) -> Query:
-        history: list[Any] = self.rate_history
-        if history and isinstance(history[0], dict):
-            history = [(point["date"], point["rate"]) for point in history]
-        return Query(
-            self.statement,
-            history,
-            self.bank,
-            self.kind,
-            self.released,
-            self.previous_rate,
-            self.two_year_yield,
-        )
-
 
 class ExplainRequest(NowcastRequest):
     previous_statement: str | None = Field(
@@ -86,25 +71,45 @@ class BatchRequest(BaseModel):
     )
 
 
+class Asked(NamedTuple):
+    query: Query
+    input_hash: str
+    model_id: str | None
+    previous_statement: str | None
+
+
 _Body = TypeVar("_Body", bound=BaseModel)
 
 
-def parse(shape: type[_Body], body: bytes) -> _Body:
+def read_request(body: bytes, shape: type[NowcastRequest]) -> Asked:
+    request = _parse(shape, body)
+    history: list[Any] = request.rate_history
+    if history and isinstance(history[0], dict):
+        history = [(point["date"], point["rate"]) for point in history]
+    query = Query(
+        request.statement,
+        history,
+        request.bank,
+        request.kind,
+        request.released,
+        request.previous_rate,
+        request.two_year_yield,
+    )
+    previous = request.previous_statement if isinstance(request, ExplainRequest) else None
+    return Asked(query, query.digest(), request.model_id, previous)
+
+
+def split_batch(body: bytes) -> list[bytes]:
+    """Each item as a body of its own."""
+    return [to_json(item) for item in _parse(BatchRequest, body).items]
+
+
+def _parse(shape: type[_Body], body: bytes) -> _Body:
     try:
         return shape.model_validate_json(body)
     except ValidationError as error:
         faults = error.errors(include_url=False, include_context=False, include_input=False)
     raise _input_error(shape, max(faults, key=_telling))
-
-
-def split_batch(body: bytes) -> list[bytes]:
-    """Each item as a body of its own."""
-    return [to_json(item) for item in parse(BatchRequest, body).items]
-
-
-def batch_splitter() -> Callable[[bytes], list[bytes]]:
-    """What a child process builds."""
-    return split_batch
 
 
 def _telling(fault: ErrorDetails) -> tuple[bool, int, int]:

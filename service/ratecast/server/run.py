@@ -102,7 +102,7 @@ class Server:
         settings, service = self._settings, self.service
         async with AsyncExitStack() as stack:
             stack.callback(service.scheduler.close)
-            stack.callback(service.splitter.close)
+            stack.callback(service.parser.close)
             stack.callback(service.uploads.close)
             stack.callback(self._rehearsal.close)
             chores = [self._reload_when_asked, self._keep_warm, self._watch_workers]

@@ -1,7 +1,7 @@
 """Cleaning, tokenizing and inference, off the event loop and sorted by what they cost.
 
 statements    short texts
-pages         long HTML, or a long history, either of which may come with a short text
+pages         long HTML, which may yet hold a short text
 explanations  either of those for /explain, which thus takes no nowcast's place
 bulk          long texts and the items of batches, at a low priority
 
@@ -9,6 +9,7 @@ A text that proves long once it is tokenized moves to `bulk` for its inference.
 """
 
 import asyncio
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from time import perf_counter
@@ -26,7 +27,6 @@ from ratecast_export.bundle import Bundle
 
 _SHORT_CHARACTERS = 12_000
 _SHORT_TOKENS = 2_048
-_SHORT_HISTORY = 4_096  # dated points
 
 _Answer = TypeVar("_Answer")
 
@@ -75,7 +75,8 @@ class Scheduler:
         self._stall_seconds = settings.stall_seconds
         # One each: a long redline would otherwise hold up the nowcast of a page.
         self._readers = {Query: Reader(), ExplainQuery: Reader()}
-        self._statements = Lane("statements", self._serve, settings.workers, size)
+        self._ahead_of_loop = threading.Semaphore(settings.workers)
+        self._statements = Lane("statements", self._serve_in_step, settings.workers, size)
         self._pages = Lane("pages", self._serve, 1, -(-size // 4))
         self._explanations = Lane("explanations", self._serve, 1, -(-size // 4))
         self._bulk = Lane("bulk", self._serve, 1, -(-size // 16), niceness=10)
@@ -136,7 +137,17 @@ class Scheduler:
     def _lane_for(self, query: Query) -> Lane[_Job]:
         if query.characters > _SHORT_CHARACTERS:
             return self._bulk if _is_long_text(query.statement) else self._pages
-        return self._pages if len(query.rate_history) > _SHORT_HISTORY else self._statements
+        return self._statements
+
+    def _serve_in_step(self, lane: Lane[_Job], jobs: list[_Job]) -> None:
+        """Once a queue forms, keep to the event loop's pace.
+
+        A loop that has to fight for the GIL falls ever further behind with its refusals.
+        """
+        self._serve(lane, jobs)
+        if lane.depth > lane.capacity // 8:
+            self._ahead_of_loop.acquire()
+            jobs[0].future.get_loop().call_soon_threadsafe(self._ahead_of_loop.release)
 
     def _serve(self, lane: Lane[_Job], jobs: list[_Job]) -> None:
         """Batch whatever is waiting already, up to the engine's budget. Nothing waits for more."""

@@ -14,14 +14,8 @@ from ratecast.results import Answer, Batch, Comparison, Contender, Explanation, 
 from ratecast.server.cache import Flights, MemoryCache
 from ratecast.server.logs import Log, trace
 from ratecast.server.metrics import Metrics
-from ratecast.server.process import Child
-from ratecast.server.requests import (
-    ExplainRequest,
-    NowcastRequest,
-    batch_splitter,
-    parse,
-    split_batch,
-)
+from ratecast.server.parser import Parser
+from ratecast.server.requests import ExplainRequest, NowcastRequest
 from ratecast.server.rival import Rival
 from ratecast.server.scheduler import Computed, Scheduler
 from ratecast.server.uploads import ReadRates, ReadStatement, Uploads
@@ -30,7 +24,6 @@ if TYPE_CHECKING:
     from ratecast.server.redis_store import RedisStore
 
 _BATCH_WINDOW = 8  # items in the queue at once, so that other long texts get their turn
-_LARGE_BATCH_BYTES = 128 << 10  # parsing more would hold the event loop for over a millisecond
 
 _Found = Answer | Computed[Answer]
 
@@ -52,7 +45,7 @@ class Service:
     cache: MemoryCache | None = None
     redis: "RedisStore | None" = None
     rival: Rival | None = None
-    splitter: Child[bytes, list[bytes]] = field(default_factory=lambda: Child(batch_splitter, 10))
+    parser: Parser = field(default_factory=Parser)
     uploads: Uploads = field(default_factory=Uploads)
     _flights: Flights[_Found] = field(default_factory=Flights)
     _comparing: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -64,8 +57,7 @@ class Service:
         return await self._nowcast(self.nowcaster, body, call, in_batch=False)
 
     async def batch(self, body: bytes, call: Call) -> Batch:
-        large = len(body) > _LARGE_BATCH_BYTES
-        bodies = await self.splitter.ask_async(body) if large else split_batch(body)
+        bodies = await self.parser.items(body)
         nowcaster, window = self.nowcaster, asyncio.Semaphore(_BATCH_WINDOW)
 
         async def answer(item: bytes, own: Call) -> Nowcast | FailedItem:
@@ -86,17 +78,13 @@ class Service:
         return Batch([task.result() for task in tasks])
 
     async def explain(self, body: bytes, call: Call) -> Explanation:
-        nowcaster, request = self.nowcaster, parse(ExplainRequest, body)
-        nowcaster.require(request.model_id)
-        query = request.query()
-        computed = await self.scheduler.explain(
-            nowcaster, ExplainQuery(query, request.previous_statement)
-        )
+        nowcaster = self.nowcaster
+        query, input_hash, model_id, previous = await self.parser.request(body, ExplainRequest)
+        nowcaster.require(model_id)
+        computed = await self.scheduler.explain(nowcaster, ExplainQuery(query, previous))
         stages = computed.preprocess, computed.queue, computed.inference
         latency = latency_ms(perf_counter() - call.started, *stages)
-        explained = nowcaster.explanation(
-            *computed.answer, call.request_id, query.digest(), latency
-        )
+        explained = nowcaster.explanation(*computed.answer, call.request_id, input_hash, latency)
         self.metrics.observe(latency, computed.lane)
         self.metrics.inferences.inc()
         self._audit("explain", explained.nowcast)
@@ -112,12 +100,13 @@ class Service:
     async def compare(self, body: bytes, call: Call) -> Comparison:
         if self.rival is None:
             raise NotFoundError("start the service with --compare to enable /compare")
-        nowcaster, request = self.nowcaster, parse(NowcastRequest, body)
-        nowcaster.require(request.model_id)
+        nowcaster = self.nowcaster
+        query, _, model_id, _ = await self.parser.request(body, NowcastRequest)
+        nowcaster.require(model_id)
         async with self._comparing:  # one pass at a time, or each would slow the other
-            computed = await self.scheduler.compute(nowcaster, request.query())
+            computed = await self.scheduler.compute(nowcaster, query)
             self.metrics.inferences.inc()
-            longformer = await self.rival.ask_async(request.statement)
+            longformer = await self.rival.ask_async(query.statement)
 
         answer, bundle = computed.answer, nowcaster.bundle
         stages = (computed.preprocess, 0.0, computed.inference)
@@ -149,10 +138,8 @@ class Service:
     async def _nowcast(
         self, nowcaster: Nowcaster, body: bytes, call: Call, in_batch: bool
     ) -> Nowcast:
-        request = parse(NowcastRequest, body)
-        nowcaster.require(request.model_id)
-        query = request.query()
-        input_hash = query.digest()
+        query, input_hash, model_id, _ = await self.parser.request(body, NowcastRequest, in_batch)
+        nowcaster.require(model_id)
         if self.cache is None:
             found: _Found = await self.scheduler.compute(nowcaster, query, in_batch)
         else:
