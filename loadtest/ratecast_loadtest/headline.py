@@ -33,6 +33,11 @@ _ROWS = {
     "plain": "Same weights, eager torch behind plain FastAPI",
     "longformer": "Stock Longformer-base, forward pass alone",
 }
+_RATIOS = (
+    ("longformer", "Longformer over HTTP", 250),
+    ("longformer", "The same against the goal", 500),
+    ("plain", "Eager torch over HTTP", 2),
+)
 _PAUSE_S = 0.05
 _SHORT, _LONG = 2048, 32_768
 
@@ -142,9 +147,8 @@ def targets(result: Result) -> list[Target]:
     found = []
     for name, group in result["groups"].items():
         p50 = {row: timing["p50_ms"] for row, timing in group["timings"].items()}
-        for row, rival, bound in (("longformer", "Longformer", 250), ("plain", "Eager torch", 2)):
-            ratio = p50[row] / p50["http"]
-            found.append(Target(f"{rival} over HTTP, {name}", ratio, "at least", bound, "x"))
+        for row, label, bound in _RATIOS:
+            found.append(Target(f"{label}, {name}", p50[row] / p50["http"], "at least", bound, "x"))
     short, long = result["microseconds_per_token"].values()
     per_token = (
         f"Time per token at {_LONG:,} ({figure(long)} µs) over {_SHORT:,} ({figure(short)} µs)"
