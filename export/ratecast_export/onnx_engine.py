@@ -31,9 +31,12 @@ def bucket(length: int, config: HyenaConfig) -> int:
         padded, cut = config.padded_length(length), config.keep_last
         # Every long document is cut to `keep_last`, which earns it a bucket if it factors well.
         return cut if cut and length <= cut < padded and cut % (16 * config.stride) == 0 else padded
-    if length > block * config.stride:  # the shared blocks have outgrown the filter too
-        block *= config.stride
-    return -(-length // block) * block
+    blocks, stride = -(-length // block), config.stride
+    if (
+        blocks > stride
+    ):  # the shared positions must fall into equal blocks too, of under two filters
+        blocks = min(-(-blocks // step) * step for step in range(stride, 2 * stride))
+    return blocks * block
 
 
 class _Bucket(NamedTuple):
@@ -127,9 +130,10 @@ class OnnxEngine:
             "shared_blocks": length // config.stride,
         }
         for branch, positions in lengths.items():
-            block = config.filter_length if positions % config.filter_length == 0 else positions
-            plan, spectra = self._block(branch, block)
-            for name, array in vars(for_blocks(plan, positions // block)).items():
+            counts = range(1, positions // config.filter_length + 1)
+            blocks = max((count for count in counts if positions % count == 0), default=1)
+            plan, spectra = self._block(branch, positions // blocks)
+            for name, array in vars(for_blocks(plan, blocks)).items():
                 feeds[f"{branch}.{name}"] = array
             feeds |= spectra
             if branch != "shared_blocks":

@@ -19,7 +19,7 @@ from ratecast_model.config import PRESETS
 def test_the_engine_agrees_with_torch_at_every_kind_of_length(make_bundle, shape):
     bundle = make_bundle(**shape)
     engine, reference = OnnxEngine(bundle), TorchEngine(load_network(bundle))
-    for length in (1, 2, 31, 32, 33, 127, 128, 129, 200, 257, 385, 512, 513, 3000):
+    for length in (1, 2, 31, 32, 33, 127, 128, 129, 200, 257, 385, 512, 513, 1200, 1700, 3000):
         batch = [random_document(bundle.config, length)]
         assert relative_error(engine.run(batch)[0], reference.run(batch)[0]) < 1e-4
 
@@ -45,11 +45,12 @@ def test_the_graph_gives_each_positions_features_on_request(make_bundle):
     np.testing.assert_allclose(features.mean(0), pooled[0], atol=1e-5)
 
 
-def test_statements_are_padded_by_little():
+def test_documents_are_padded_by_little():
     for length in range(1, MAX_TOKENS + 1):
         padded = bucket(length, PRESETS["compact"])
         assert length <= padded <= MAX_TOKENS
         assert padded <= length * 1.125 + 16 or length > 2048
+        assert padded <= length * 1.25 or length <= 4096
 
 
 def test_a_document_cut_to_the_papers_length_is_not_padded():
