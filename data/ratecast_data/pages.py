@@ -23,28 +23,34 @@ _SIGN_OFF = re.compile(r"Last [Uu]pdate|For media inquiries")
 _LONGEST_FOOTER = 120
 
 # Parsing nested tags takes quadratic time. The banks' longest pages have a few thousand.
-_MOST_TAGS = 20_000
+MOST_TAGS = 20_000
 
 _BLOCKS = "p, div, li, tr, dt, dd, blockquote, pre, section, hr, h1, h2, h3, h4, h5, h6, table"
+_BREAK = "\0"  # a line end that is meant: the parser leaves this character in no text
 
 
 def page_text(html: str) -> str:
     """The page's own text, with a blank line between paragraphs."""
-    if html.count("<") > _MOST_TAGS:
-        raise InputError("statement", f"is a page of over {_MOST_TAGS:,} tags; send its text")
-    # Line ends in the source mean nothing, except in preformatted text.
-    page = LexborHTMLParser(html if "<pre" in html.lower() else " ".join(html.split()))
+    if html.count("<") > MOST_TAGS:
+        raise InputError("statement", f"is a page of over {MOST_TAGS:,} tags; send its text")
+    page = LexborHTMLParser(html)
     body = next(filter(None, map(page.css_first, _CONTAINERS)), None)
     if body is None:
         return ""
     for node in reversed(body.css(", ".join(_FURNITURE))):  # children before their parents
         node.decompose()
-    for selector, gap in ((_BLOCKS, "\n\n"), ("br", "\n"), ("td, th", " ")):
+    for selector, gap in ((_BLOCKS, 2 * _BREAK), ("br", _BREAK), ("td, th", " ")):
         for node in body.css(selector):
             node.insert_before(gap)
             node.insert_after(gap if node.tag != "br" else "")
-    links = {link.text().strip() for link in body.css("a[href]")}
-    return _without_footer(body.text(), links)
+    # Line ends in the source mean nothing, except in preformatted text.
+    spaced = str.strip if page.tags("pre") else _single_spaced
+    links = {spaced(link.text()) for link in body.css("a[href]")}
+    return _without_footer(spaced(body.text()).replace(_BREAK, "\n"), links)
+
+
+def _single_spaced(text: str) -> str:
+    return " ".join(text.split())
 
 
 def _without_footer(text: str, links: set[str]) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import compress, count
 from pathlib import Path
+from typing import cast
 
 from ratecast_data.errors import InputError
 from ratecast_data.names import HISTORY_MONTHS, Bank
@@ -206,7 +207,7 @@ def _dated(table: RateTable, column: int) -> list[tuple[date, float]]:
         undated = (at for at, day in zip(compress(count(), rated), days, strict=True) if not day)
         _refuse_dates(table, {at: day_cells[at] for at in undated})
     points = zip(days, map(rates.__getitem__, compress(cells, rated)), strict=True)
-    return [(day, rate) for day, rate in points if day]
+    return cast("list[tuple[date, float]]", list(compress(points, days)))
 
 
 def _refuse_dates(table: RateTable, undated: dict[int, str]) -> None:

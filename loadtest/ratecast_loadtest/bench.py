@@ -7,6 +7,7 @@ A suite is a module of this package with two functions: `measure(options)` gives
 import argparse
 import json
 import os
+import sys
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -19,6 +20,12 @@ Result = dict[str, Any]
 SUITES = {
     "headline": "the served model against Longformer and eager torch (under a minute)",
     "models": "both Hyena presets, Longformer and ModernBERT, by length (six minutes or more)",
+    "features": "every features.* suite in turn (under two minutes)",
+    "features.requests": "nowcasts, batches, explanations, dated points and cache hits",
+    "features.files": "web pages, PDFs and rate files",
+    "features.growth": "time and memory at ten times the usual size",
+    "features.commands": "start-up, and a backtest against the engine alone",
+    "features.training": "a few steps of each phase, and export",
     "load": "every load.* suite in turn (some five minutes)",
     "load.latency": "what HTTP adds, and the tail at half load",
     "load.rivals": "the same model behind LitServe and mosec",
@@ -43,7 +50,7 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
         "bench",
         help="measure speed on this machine",
         formatter_class=argparse.RawDescriptionHelpFormatter,
-        epilog="suites:\n" + "\n".join(f"  {name:15}{job}" for name, job in SUITES.items()),
+        epilog="suites:\n" + "\n".join(f"  {name:19}{job}" for name, job in SUITES.items()),
     )
     parser.add_argument(
         "suite",
@@ -74,6 +81,22 @@ def render(suite: str, result: Result) -> str:
 
 def load_suite(name: str) -> Any:
     return import_module(f"{__package__}.{name}")
+
+
+def measure_parts(suite: str, options: Options) -> Result:
+    results = {}
+    for part in _parts(suite):
+        print(f"{part}: {SUITES[part]}", file=sys.stderr)
+        results[part] = load_suite(part).measure(options)
+    return results
+
+
+def report_parts(suite: str, result: Result) -> str:
+    return "\n\n".join(load_suite(part).report(result[part]) for part in _parts(suite))
+
+
+def _parts(suite: str) -> list[str]:
+    return [name for name in SUITES if name.startswith(f"{suite}.")]
 
 
 def _bench(arguments: argparse.Namespace) -> None:

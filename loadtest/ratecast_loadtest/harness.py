@@ -68,8 +68,15 @@ class Connection:
 
 
 def encode_post(path: str, body: object, *headers: str) -> bytes:
-    content = orjson.dumps(body)
-    fixed = (f"Host: {_HOST}", "Content-Type: application/json", f"Content-Length: {len(content)}")
+    """Bytes go as a file, and anything else as JSON."""
+    content, form = (
+        (body, "octet-stream") if isinstance(body, bytes) else (orjson.dumps(body), "json")
+    )
+    fixed = (
+        f"Host: {_HOST}",
+        f"Content-Type: application/{form}",
+        f"Content-Length: {len(content)}",
+    )
     return "\r\n".join([f"POST {path} HTTP/1.1", *fixed, *headers, "", ""]).encode() + content
 
 

@@ -6,6 +6,8 @@ and may return an exit status, and `extra`, the extra that it needs, if any.
 """
 
 import argparse
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from importlib.metadata import entry_points
@@ -18,7 +20,9 @@ from ratecast_data.errors import MissingExtraError, RatecastError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = build_parser().parse_args(argv)
+    argv = sys.argv[1:] if argv is None else argv
+    arguments = build_parser(*argv[:1]).parse_args(argv)
+    atexit.register(gc.freeze)  # collecting what is about to vanish is a tenth of a short run
     try:
         return _run(arguments)
     except (RatecastError, OSError) as error:
@@ -28,7 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
 
 
-def build_parser() -> argparse.ArgumentParser:
+def build_parser(command: str | None = None) -> argparse.ArgumentParser:
+    """With other packages' subcommands, unless `command` names a built-in one."""
     parser = argparse.ArgumentParser(
         prog="ratecast", description="Calibrated rate nowcasts from FOMC and ECB texts."
     )
@@ -37,8 +42,9 @@ def build_parser() -> argparse.ArgumentParser:
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in (predict, explain, commands, fetch):
         module.register(subparsers)
-    for entry in entry_points(group="ratecast.commands"):
-        entry.load()(subparsers)
+    if command not in subparsers.choices:
+        for entry in entry_points(group="ratecast.commands"):
+            entry.load()(subparsers)
     return parser
 
 

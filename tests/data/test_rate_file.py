@@ -160,6 +160,18 @@ def test_a_percent_cell_reads_as_it_is_shown(number_format, scale):
     assert read(workbook(number_format, Rates=rows)) == POINTS
 
 
+def test_only_the_percent_cells_of_a_mixed_column_are_scaled():
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.active.title = "Notes"
+    sheet = book.create_sheet("Rates")
+    formats = ("0%", "0.00", "0.000%;[Red]-0.000%", r"0.0\%", "0.00%")
+    for row, ((day, _), form) in enumerate(zip(MONTHLY, formats, strict=False), 3):
+        sheet.cell(row, 2, day)
+        sheet.cell(row, 3, -0.0123456789 if row < 7 else 0).number_format = form
+    book.save(file)
+    assert [rate for _, rate in read(file.getvalue())] == [-1.23456789, -0.0123456789] * 2 + [0]
+
+
 def test_the_column_names_a_column_a_series_or_a_sheet():
     wide = "date,Low,High rate\n2024-07-03,5,5.33\n2024-07-15,5,-0.5\n"
     assert read(wide, "high_rate") == read(wide, "High") == read(wide, "3") == POINTS

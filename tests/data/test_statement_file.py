@@ -6,31 +6,13 @@ from ratecast_data.errors import InputError
 from ratecast_data.letterhead import without_letterhead
 from ratecast_data.statement_file import MOST_BYTES, statement_text
 from ratecast_data.text import clean
+from ratecast_loadtest.features.formats import pdf
 
 SENTENCE = "The Committee decided to keep the target range at 5-1/4 to 5-1/2 percent."
 LOCK = b"/Encrypt<</Filter/Standard/V 1/R 2/P -4/O<%s>/U<%s>>>/ID[<00><00>]" % (
     b"1" * 64,
     b"2" * 64,
 )
-
-
-def pdf(*pages, trailer=b""):
-    """A PDF with these lines on each page."""
-    kids = " ".join(f"{4 + 2 * at} 0 R" for at in range(len(pages)))
-    objects = [
-        "<</Type/Catalog/Pages 2 0 R>>",
-        f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}/MediaBox[0 0 612 792]>>",
-        "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
-    ]
-    for lines in pages:
-        shown = "BT /F 10 Tf 14 TL 72 720 Td " + "".join(f"({line})'" for line in lines) + " ET"
-        objects += [
-            f"<</Type/Page/Parent 2 0 R/Resources<</Font<</F 3 0 R>>>>"
-            f"/Contents {len(objects) + 2} 0 R>>",
-            f"<</Length {len(shown)}>>stream\n{shown}\nendstream",
-        ]
-    body = "".join(f"{at} 0 obj\n{one}\nendobj\n" for at, one in enumerate(objects, 1))
-    return b"%%PDF-1.4\n%btrailer\n<</Root 1 0 R%b>>\n%%%%EOF\n" % (body.encode(), trailer)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
@@ -91,6 +73,17 @@ def test_a_page_comes_down_to_its_statement(head):
     foot = '<a href="/">Home</a> | <a href="/news">News</a><br><b>Last update: May 7, 2020</b>'
     page = f"<html><body>{head}<p>{SENTENCE}</p>{foot}</body></html>"
     assert without_letterhead(clean(page)) == SENTENCE
+
+
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        ("<p>Rates\r\n\r\n  Stay.\0</p><p>Prices<br><br>Rise.", "Rates Stay.\nPrices\nRise."),
+        ("<PRE>Rates stay.\n\nPrices rise.</PRE>", "Rates stay.\nPrices rise."),
+    ],
+)
+def test_a_pages_own_line_ends_count_only_in_preformatted_text(page, text):
+    assert clean(page) == text
 
 
 def test_a_paragraph_that_opens_like_a_letterhead_stays():

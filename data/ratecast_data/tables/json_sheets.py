@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, repeat
 from typing import Any
 
 from ratecast_data.tables.cells import MOST_CELLS, Sheet, TableError
@@ -29,18 +29,18 @@ def json_sheets(text: str) -> list[Sheet]:
     return sheets
 
 
-def records_sheet(name: str, records: Sequence[Mapping[str, object]]) -> Sheet:
+def records_sheet(name: str, records: Sequence[dict[str, object]]) -> Sheet:
     headings = list(dict.fromkeys(chain.from_iterable(records)))
     if len(headings) * len(records) > MOST_CELLS:
         raise TableError(f"the table has over {MOST_CELLS:,} cells")
-    columns = [_texts([record.get(heading) for record in records]) for heading in headings]
+    columns = [_texts(list(map(dict.get, records, repeat(heading)))) for heading in headings]
     return Sheet(name, [headings, *zip(*columns, strict=True)])
 
 
 def _sheets(name: str, value: Any) -> Iterator[Sheet]:
     """Records, rows, a list, or any of the layouts that pandas writes, at any depth."""
     match value:
-        case list() if all(isinstance(item, dict) for item in value):
+        case list() if set(map(type, value)) <= {dict}:
             yield records_sheet(name, value)
         case list():
             yield Sheet(name, list(map(_row, value)))
@@ -78,7 +78,7 @@ def _is_flat(value: list[Any] | dict[str, Any]) -> bool:
 
 
 def _row(value: object) -> list[str]:
-    return _texts(_items(value))
+    return _texts(list(_items(value)))
 
 
 def _items(value: object) -> Iterable[object]:
@@ -87,5 +87,7 @@ def _items(value: object) -> Iterable[object]:
     return value if isinstance(value, list) else [value]
 
 
-def _texts(values: Iterable[object]) -> list[str]:
+def _texts(values: list[Any]) -> list[str]:
+    if set(map(type, values)) == {str}:  # as most columns are
+        return values
     return ["" if value is None else str(value) for value in values]

@@ -6,7 +6,6 @@ import re
 
 from ratecast_data.tables.cells import Sheet, TableError, number
 from ratecast_data.tables.json_sheets import json_sheets
-from ratecast_data.tables.workbook import workbook_sheets
 from ratecast_data.user_files import decode
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and ods, then xls
@@ -20,6 +19,8 @@ _SAMPLE_CHARACTERS, _SAMPLE_LINES = 20_000, 100
 
 def read_sheets(content: bytes) -> list[Sheet]:
     if content.startswith(_WORKBOOKS):
+        from ratecast_data.tables.workbook import workbook_sheets
+
         return workbook_sheets(content)
     text = decode(content)
     if text is None:

@@ -48,12 +48,11 @@ def redline(previous: str, current: str) -> tuple[tuple[Segment, ...], float]:
 def _words(text: str) -> tuple[list[str], list[int]]:
     """Each word's meaning, and the offsets that cut the text into those words."""
     found = list(_WORD.finditer(text))
-    return list(map(_meaning, found)), [0, *(word.start() for word in found[1:]), len(text)]
+    meanings = [(word["letters"] or _figure(word)).casefold() for word in found]
+    return meanings, [0, *map(re.Match.start, found[1:]), len(text)]
 
 
-def _meaning(word: re.Match[str]) -> str:
-    if letters := word["letters"]:
-        return letters.casefold()
+def _figure(word: re.Match[str]) -> str:
     if word["percent"]:
         return "%"
     if decimal := word["decimal"]:
