@@ -21,7 +21,7 @@ RATE_FEATURES = 3
 # A run of letters, or any other single character. Spacing carries no meaning, so a text gives
 # the same tokens however it was wrapped.
 _PIECE = re.compile(r"[a-z]{1,32}|[^ \n]")
-_TOO_MANY_PIECES = re.compile(rf"(?:[ \n]*+(?:{_PIECE.pattern})){{{MAX_TOKENS}}}+")
+_TOO_MANY_PIECES = re.compile(rf"(?>[ \n]*(?:{_PIECE.pattern})){{{MAX_TOKENS}}}")
 _ID = struct.Struct("=q")
 
 # "3.75%", "-0.5 percent", "4-1/4 percent", "1/4 percent". Finding the unit first is far quicker.
@@ -39,17 +39,17 @@ class Encoded:
 class _Words(dict[str, bytes]):
     """The packed ids of any run of characters. Only the vocabulary's own are stored."""
 
-    def __init__(self, library: tokenizers.Tokenizer) -> None:
-        vocabulary = library.get_vocab().items()
-        super().__init__({w: _ID.pack(id) for w, id in vocabulary if w not in SPECIAL_TOKENS})
-        self._merge = library.model.tokenize
+    def __init__(self, ids: dict[str, int], bpe: tokenizers.models.Model) -> None:
+        # No text may spell a tag.
+        super().__init__({word: _ID.pack(ids[word]) for word in ids if word not in SPECIAL_TOKENS})
+        self._bpe = bpe
 
     def __missing__(self, word: str) -> bytes:
         pieces = _PIECE.findall(word)
         return b"".join([self.get(piece) or self._merged(piece) for piece in pieces])
 
     def _merged(self, piece: str) -> bytes:
-        return b"".join([_ID.pack(token.id) for token in self._merge(piece)])
+        return b"".join([_ID.pack(token.id) for token in self._bpe.tokenize(piece)])
 
 
 class Tokenizer:
@@ -59,8 +59,9 @@ class Tokenizer:
         self.json = json
         self._keep_last = keep_last
         library = tokenizers.Tokenizer.from_str(json)
-        self._words = _Words(library)
-        self._tags: dict[str, int] = {tag: library.token_to_id(f"<{tag}>") for tag in BANKS + KINDS}
+        ids: dict[str, int] = library.get_vocab()
+        self._words = _Words(ids, library.model)
+        self._tags = {tag: ids[f"<{tag}>"] for tag in (*BANKS, *KINDS)}
 
     @classmethod
     def train(cls, texts: Iterable[str], vocab_size: int) -> Self:
