@@ -3,24 +3,13 @@
 A part's `scale` shortens its runs, for a trial whose figures mean nothing.
 """
 
-import sys
 import textwrap
+from functools import partial
 
-from ratecast_loadtest.bench import SUITES, Options, Result, load_suite
+from ratecast_loadtest.bench import measure_parts, report_parts
 
-_PARTS = [name for name in SUITES if name.startswith("load.")]
-
-
-def measure(options: Options) -> Result:
-    results = {}
-    for part in _PARTS:
-        print(f"{part}: {SUITES[part]}", file=sys.stderr)
-        results[part] = load_suite(part).measure(options)
-    return results
-
-
-def report(result: Result) -> str:
-    return "\n\n".join(load_suite(part).report(result[part]) for part in _PARTS)
+measure = partial(measure_parts, "load")
+report = partial(report_parts, "load")
 
 
 def section(title: str, method: str, *tables: str) -> str:
