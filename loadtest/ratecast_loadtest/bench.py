@@ -92,7 +92,8 @@ def measure_parts(suite: str, options: Options) -> Result:
 
 
 def report_parts(suite: str, result: Result) -> str:
-    return "\n\n".join(load_suite(part).report(result[part]) for part in _parts(suite))
+    parts = filter(result.__contains__, _parts(suite))
+    return "\n\n".join(load_suite(part).report(result[part]) for part in parts)
 
 
 def _parts(suite: str) -> list[str]:

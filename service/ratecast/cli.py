@@ -10,7 +10,6 @@ import atexit
 import gc
 import sys
 from collections.abc import Sequence
-from importlib.metadata import entry_points
 
 from ratecast import __version__, commands
 from ratecast.explain import command as explain
@@ -20,9 +19,10 @@ from ratecast_data.errors import MissingExtraError, RatecastError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
-    arguments = build_parser(*argv[:1]).parse_args(argv)
-    atexit.register(gc.freeze)  # collecting what is about to vanish is a tenth of a short run
+    command = (sys.argv[1:] if argv is None else argv)[:1]
+    arguments = build_parser(*command).parse_args(argv)
+    if argv is None and command in (["predict"], ["explain"]):
+        atexit.register(gc.freeze)  # collecting what is about to vanish is a tenth of their time
     try:
         return _run(arguments)
     except (RatecastError, OSError) as error:
@@ -43,6 +43,8 @@ def build_parser(command: str | None = None) -> argparse.ArgumentParser:
     for module in (predict, explain, commands, fetch):
         module.register(subparsers)
     if command not in subparsers.choices:
+        from importlib.metadata import entry_points
+
         for entry in entry_points(group="ratecast.commands"):
             entry.load()(subparsers)
     return parser

@@ -29,6 +29,7 @@ LIBRARY, PYTHON, HTTP, CLIENT, ASYNC_CLIENT, CLI = COLUMNS = (
     "`AsyncClient`",
     "CLI",
 )
+_FLOOR = "Floor"
 _SLOW_MS = 100
 
 
@@ -146,16 +147,17 @@ def timed(case: Case) -> Result:
 def cases_table(rows: Sequence[Result]) -> str:
     """The ratios are those of the first interface that a row has."""
     columns = [name for name in COLUMNS if any(name in row["ms"] for row in rows)]
+    bounds = [_FLOOR, LIBRARY] if LIBRARY in columns else [_FLOOR]
 
     def line(row: Result) -> list[object]:
         ms = row["ms"]
         ours = next(ms[name] for name in columns if name in ms and name != LIBRARY)
-        bounds = (row["floor_ms"], ms.get(LIBRARY))
-        ratios = (f"{figure(ours / bound)}x" if bound else "" for bound in bounds)
+        least = (ms | {_FLOOR: row["floor_ms"]}).get
+        ratios = (f"{figure(ours / one)}x" if one else "" for one in map(least, bounds))
         times = (ms.get(name, "") for name in columns)
         return [row["feature"], row["input"], _floor(row["floor_ms"]), *times, *ratios]
 
-    header = ("Milliseconds", "Input", "Floor", *columns, "Over floor", "Over library")
+    header = ("Milliseconds", "Input", _FLOOR, *columns, *(f"Over {one.lower()}" for one in bounds))
     return table(header, map(line, rows))
 
 

@@ -61,12 +61,12 @@ def pdf(*pages: Iterable[str], trailer: bytes = b"") -> bytes:
 
 
 def daily_rates(years: int, until: date, last_rate: float) -> Points:
-    """Every calendar day, oldest first: anywhere up to 20 percent, and then near `last_rate`."""
-    random, days = Random(0), round(365.25 * years)
-    return [
-        (until - timedelta(ago), round(random.uniform(0, 20) if ago > 90 else last_rate, 2))
-        for ago in range(days, 0, -1)
-    ]
+    """Every calendar day, oldest first. The rate wanders from 1 to 19, and ends at `last_rate`."""
+    random, rate, points = Random(0), last_rate, []
+    for ago in range(1, round(365.25 * years) + 1):
+        points.append((until - timedelta(ago), round(rate, 2)))
+        rate = min(max(rate + random.gauss(0, 0.1), 1.0), 19.0)
+    return points[::-1]
 
 
 def fred_csv(points: Points, day_format: str = "%Y-%m-%d") -> bytes:
