@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
-from operator import call
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from ratecast.server.process import Child
+from ratecast.server.process import task_runner
 from ratecast.server.requests import Asked, NowcastRequest, read_request, split_batch
 
 _Parsed = TypeVar("_Parsed")
@@ -19,7 +18,7 @@ _POINT_BYTES = 30  # at least
 
 class Parser:
     def __init__(self) -> None:
-        self._child: Child[Callable[[], Any], Any] = Child(_start, niceness=10)
+        self._child = task_runner(niceness=10)
         self.close = self._child.close
 
     async def request(
@@ -35,7 +34,3 @@ class Parser:
     async def _run(self, parse: Callable[[], _Parsed], slow: bool) -> _Parsed:
         parsed: _Parsed = await self._child.ask_async(parse) if slow else parse()
         return parsed
-
-
-def _start() -> Callable[[Callable[[], Any]], Any]:
-    return call

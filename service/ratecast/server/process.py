@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
+from operator import call
 from typing import Any, Generic, TypeVar
 
 from ratecast.errors import Problem, UnavailableError
@@ -66,6 +67,15 @@ class Child(Generic[_Question, _Reply]):
             process.kill()
             process.join()
             pipe.close()
+
+
+def task_runner(niceness: int) -> Child[Callable[[], Any], Any]:
+    """A child that calls whatever it is sent."""
+    return Child(_caller, niceness)
+
+
+def _caller() -> Callable[[Callable[[], Any]], Any]:
+    return call
 
 
 def _reply(pipe: Connection, build: Callable[[], Callable[[Any], object]], niceness: int) -> None:

@@ -6,6 +6,8 @@ from time import perf_counter
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl
 
+import orjson
+
 from ratecast.errors import NotFoundError, Problem, ServiceError
 from ratecast.explain.outline import ExplainQuery
 from ratecast.nowcaster import Nowcaster, latency_ms
@@ -18,7 +20,7 @@ from ratecast.server.parser import Parser
 from ratecast.server.requests import ExplainRequest, NowcastRequest
 from ratecast.server.rival import Rival
 from ratecast.server.scheduler import Computed, Scheduler
-from ratecast.server.uploads import ReadRates, ReadStatement, Uploads
+from ratecast.server.uploads import ReadStatement, Uploads
 
 if TYPE_CHECKING:
     from ratecast.server.redis_store import RedisStore
@@ -93,7 +95,7 @@ class Service:
     async def read_statement(self, body: bytes, call: Call) -> ReadStatement:
         return await self.uploads.statement(body)
 
-    async def read_rates(self, body: bytes, call: Call) -> ReadRates:
+    async def read_rates(self, body: bytes, call: Call) -> orjson.Fragment:
         parameters = dict(parse_qsl(call.query_string.decode(errors="replace")))
         return await self.uploads.rates(body, parameters.get("column"))
 

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
+import orjson
+
 from ratecast.errors import DeadlineError
-from ratecast.server.process import Child
+from ratecast.server.process import task_runner
 from ratecast.server.requests import Point
 from ratecast_data.errors import InputError
 from ratecast_data.inputs import clean_statement
@@ -33,7 +35,7 @@ class ReadRates:
 
 class Uploads:
     def __init__(self) -> None:
-        self._child: Child[Callable[[], Any], Any] = Child(_start, niceness=15)
+        self._child = task_runner(niceness=15)
         self._turn = asyncio.Lock()
         self.close = self._child.close
 
@@ -41,9 +43,10 @@ class Uploads:
         _refuse_form(content, "statement")
         return await self._read(partial(_statement, content))
 
-    async def rates(self, content: bytes, column: str | None) -> ReadRates:
+    async def rates(self, content: bytes, column: str | None) -> orjson.Fragment:
+        """A `ReadRates`, as JSON already: unpickling thousands of points would hold the GIL."""
         _refuse_form(content, "rates")
-        return await self._read(partial(_rates, content, column))
+        return orjson.Fragment(await self._read(partial(_rates, content, column)))
 
     async def _read(self, task: Callable[[], _File]) -> _File:
         """A file that nobody waits for any more must not hold up the next: its reader is ended."""
@@ -64,18 +67,14 @@ def _refuse_form(content: bytes, field: str) -> None:
         raise InputError(field, "send the file itself, as with curl --data-binary, and not a form")
 
 
-def _start() -> Callable[[Callable[[], Any]], Any]:
-    return lambda task: task()
-
-
 def _statement(content: bytes) -> ReadStatement:
     return ReadStatement(clean_statement(statement_text(content)))
 
 
-def _rates(content: bytes, column: str | None) -> ReadRates:
+def _rates(content: bytes, column: str | None) -> bytes:
     file = parse_rate_file(content, column)
     file.require_overnight_rate()
     history: list[Any] = file.rates
     if history and isinstance(history[0], tuple):
         history = [Point(date=day, rate=rate) for day, rate in history]
-    return ReadRates(history, file.bank)
+    return orjson.dumps(ReadRates(history, file.bank))
