@@ -29,8 +29,12 @@ _RATE_HEADINGS = ("rate", "percentrate", "obsvalue")
 # Where those files name each row's series, and the overnight rates among them.
 _SERIES_HEADINGS = ("ratetype", "type", "key", "serieskey", "series", "seriesid")
 _OVERNIGHT_SERIES = frozenset({"EFFR", "EST.B.EU000A2X2A25.WT"})
-# Yields, and FRED's changes and logarithms of a series: files that look just like the right one.
-_OTHER_SERIES = re.compile(r"^D?GS\d+(?:MO)?$|\bYC\.B\.|\w_(?:CHG|CH1|PCH|PC1|PCA|CCH|CCA|LOG)$")
+# Files that look just like the right one.
+_OTHER_SERIES = re.compile(
+    r"^D?GS\d+(?:MO)?$|\bYC\.B\."  # yields
+    r"|\w_(?:CHG|CH1|PCH|PC1|PCA|CCH|CCA|LOG)$"  # FRED's changes and logarithms of a series
+    r"|(?i:\b(?:sofr|sonia|iudsoia|saron|libor|euribor)\b)"  # other money-market rates
+)
 _BANK_SIGNS: dict[Bank, re.Pattern[str]] = {
     "fomc": re.compile(r"\b(?:dff|effr|fedfunds|dfedtar[ul]?|fed(?:eral)? funds)\b", re.IGNORECASE),
     "ecb": re.compile(
@@ -55,8 +59,8 @@ class RateFile:
         if _OTHER_SERIES.search(self.series):
             raise InputError(
                 "rates",
-                f"{self.series[:60]} is not the overnight rate; use FRED's DFF, in percent, or the "
-                "euro short-term rate",
+                f"{self.series[:60]} is not the rate that the model reads; use FRED's DFF, in "
+                "percent, or the euro short-term rate",
             )
 
     def dated(self) -> Series:
@@ -72,7 +76,9 @@ def parse_rates(content: bytes, column: str | None = None) -> Rates:
     Plain rates keep the file's order; dated ones lose their missing days. Where the file holds
     several, `column` names a column, a series or a sheet, or gives a column's number.
     """
-    return parse_rate_file(content, column).rates
+    file = parse_rate_file(content, column)
+    file.require_overnight_rate()
+    return file.rates
 
 
 def read_rate_file(path: Path, column: str | None = None) -> RateFile:
@@ -84,7 +90,7 @@ def read_rate_file(path: Path, column: str | None = None) -> RateFile:
 
 
 def parse_rate_file(content: bytes, column: str | None = None) -> RateFile:
-    """As `parse_rates`, with the name of the series."""
+    """As `parse_rates`, but of any series, and with its name."""
     check_size(content, "rates", _MOST_BYTES)
     try:
         return _read(_table(map(RateTable.find, read_sheets(content)), column), column)

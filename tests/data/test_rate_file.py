@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ratecast_data.errors import InputError
-from ratecast_data.rate_file import parse_rates, read_rate_file
+from ratecast_data.rate_file import parse_rate_file, parse_rates, read_rate_file
 from ratecast_data.rates import Series, monthly_history
 from ratecast_data.tables.dates import date_in_name
 
@@ -175,7 +175,7 @@ def test_only_the_percent_cells_of_a_mixed_column_are_scaled():
 def test_the_column_names_a_column_a_series_or_a_sheet():
     wide = "date,Low,High rate\n2024-07-03,5,5.33\n2024-07-15,5,-0.5\n"
     assert read(wide, "high_rate") == read(wide, "High") == read(wide, "3") == POINTS
-    assert [rate for _, rate in read(NEW_YORK, "sofr")] == [5.4, 5.35]
+    assert [rate for _, rate in parse_rate_file(NEW_YORK.encode(), "sofr").rates] == [5.4, 5.35]
     book = workbook(US=DAILY, Euro=MONTHLY)
     assert read(book, "euro") == MONTHLY
     with pytest.raises(InputError, match=r"several sheets .*\(US, Euro\)"):

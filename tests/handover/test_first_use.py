@@ -41,12 +41,12 @@ def test_a_rate_may_pass_through_zero():
     assert read_inputs("The ECB met.", points, released=date(2024, 9, 18)).history_through
 
 
-@pytest.mark.parametrize("series", ["DGS2", "DFF_PC1"])
+@pytest.mark.parametrize("series", ["DGS2", "DFF_PC1", "SOFR"])
 def test_another_series_is_not_taken_for_the_overnight_rate(predict, server, series):
     pd.Series(4.0, DAYS, name=series).to_csv("DFF.csv", index_label="observation_date")
     status, message = predict("2024-09-18.txt", "--released", "2024-09-18")
     assert status == 1
-    assert f"{series} is not the overnight rate" in message
+    assert f"{series} is not the rate that the model reads" in message
     assert server.http.post("/read/rates", content=Path("DFF.csv").read_bytes()).status_code == 422
 
 

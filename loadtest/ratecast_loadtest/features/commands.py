@@ -37,7 +37,7 @@ from ratecast_loadtest.harness import RATECAST
 from ratecast_loadtest.load import section
 from ratecast_loadtest.report import Target, targets_table
 
-_BACKTEST_CHARACTERS = 16_000_000
+_INVENTED_CHARACTERS = 16_000_000
 _LIBRARIES = (
     "import onnxruntime, sys, tokenizers; from os.path import join;"
     " onnxruntime.InferenceSession(join(sys.argv[1], 'network.onnx'));"
@@ -70,15 +70,14 @@ def _start(rig: Rig) -> Case:
 
 def _real(data: Path) -> _Archive:
     corpus = corpus_in(data)
-    step = -(-sum(len(one.text) for one in corpus.documents) // _BACKTEST_CHARACTERS)
-    rows = [_row(one.text, one.bank, one.kind, one.released) for one in corpus.documents[::step]]
+    rows = [_row(one.text, one.bank, one.kind, one.released) for one in corpus.documents]
     return rows, {bank: rates.effective for bank, rates in corpus.rates.items()}
 
 
 def _invented(rig: Rig) -> _Archive:
     rows = [_row(one.text, one.bank, one.kind, RELEASED) for one in rig.samples[:3]]
     days, rates = zip(*formats.daily_rates(70, RELEASED, rig.statement.history[-1]), strict=True)
-    copies = _BACKTEST_CHARACTERS // sum(len(row["text"]) for row in rows)
+    copies = _INVENTED_CHARACTERS // sum(len(row["text"]) for row in rows)
     return rows * copies, dict.fromkeys(BANKS, Series.of(days, rates))
 
 
@@ -120,7 +119,7 @@ def report(result: Result) -> str:
         "Start-up and backtests",
         "Start-up is from launching Python: until ONNX Runtime and the tokenizer have loaded the"
         " bundle, until `Nowcaster()` is made, until the server is warm, and until `predict` has"
-        " answered. The backtest is one run, start-up included, on an even sample of the corpus,"
+        " answered. The backtest is one run, start-up included, on the whole corpus,"
         " against the warm engine alone on the same documents and cores.",
         targets_table([Target(what, 100 * ms[LIBRARY] / ms[CLI], "at least", 80, "%")]),
         cases_table([result["start"], result["backtest"]]),

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ratecast_data.errors import InputError, StudyError
-from ratecast_data.rate_file import parse_rates
+from ratecast_data.rate_file import parse_rate_file
 from ratecast_studies.forecasts import END
 
 START = pd.Timestamp("2000")  # since when every meeting has had a statement
@@ -51,7 +51,7 @@ def corpus_markets(data: Path, regions: dict[str, str]) -> list[Market]:
 
 def read_market(path: Path, column: str | None, region: str) -> Market:
     try:
-        points = parse_rates(path.read_bytes(), column)
+        points = parse_rate_file(path.read_bytes(), column).rates
     except InputError as error:
         raise StudyError(f"{path}: {error.cause}") from None
     if not isinstance(points[0], tuple):
