@@ -85,10 +85,6 @@ class Tokenizer:
         tokens: list[int] = self._look_up(marked).tolist()
         return tokens
 
-    def tokenize_marked(self, marked: str) -> list[int]:
-        """The same, for lower-cased text that has been through `compare_figures`."""
-        return self._look_up(_PIECE.findall(marked))
-
     def word_lengths(self, text: str) -> list[int]:
         """How many of the tokens of clean text fall between one space or newline and the next."""
         words = compare_figures(text.lower()).replace("\n", " ").split(" ")
