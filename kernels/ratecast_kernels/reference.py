@@ -3,6 +3,8 @@
 Signals are (batch, length, channels) and filters are (taps, channels).
 """
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -27,10 +29,43 @@ def short_conv(signal: Tensor, taps: Tensor, bias: Tensor) -> Tensor:
 
 def fft_conv(signal: Tensor, taps: Tensor) -> Tensor:
     """The same sum through the FFT, in at least float32."""
-    length = signal.shape[-2]
-    size = 2 * length  # room for the tail, which would otherwise wrap round to the start
-    precise = torch.promote_types(signal.dtype, torch.float32)
-    spectrum = torch.fft.rfft(taps[:length].T.to(precise).contiguous(), size)
-    product = torch.fft.rfft(signal.mT.to(precise).contiguous(), size) * spectrum
-    out: Tensor = torch.fft.irfft(product, size)[..., :length]
-    return out.mT.to(signal.dtype, memory_format=torch.contiguous_format)
+    out: Tensor = _FftConv.apply(signal, taps[: signal.shape[-2]])  # type: ignore[no-untyped-call]
+    return out
+
+
+class _FftConv(torch.autograd.Function):
+    """Its gradients are correlations. Autograd's own go through complex FFTs of twice the size."""
+
+    @staticmethod
+    def forward(ctx: Any, signal: Tensor, taps: Tensor) -> Tensor:
+        length = signal.shape[-2]
+        spectra = _spectrum(signal, length), _spectrum(taps.to(_precise(signal)), length)
+        ctx.save_for_backward(*spectra)
+        ctx.taps = len(taps), taps.dtype
+        return _first_rows(spectra[0] * spectra[1], length, signal.dtype)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        signal, taps = ctx.saved_tensors
+        length = gradient.shape[-2]
+        spectrum = _spectrum(gradient, length)
+        to_signal = _first_rows(spectrum * taps.conj_physical(), length, gradient.dtype)
+        to_taps = (spectrum.conj_physical_() * signal).sum_to_size(taps.shape).conj_physical()
+        return to_signal, _first_rows(to_taps, *ctx.taps)
+
+
+def _precise(x: Tensor) -> torch.dtype:
+    return torch.promote_types(x.dtype, torch.float32)
+
+
+def _spectrum(rows: Tensor, length: int) -> Tensor:  # (..., rows, D) -> (..., D, length + 1)
+    # Twice the length leaves room for the tail, which would otherwise wrap round to the start.
+    padded = rows.new_zeros((*rows.shape[:-2], rows.shape[-1], 2 * length), dtype=_precise(rows))
+    padded[..., : rows.shape[-2]] = rows.mT
+    spectrum: Tensor = torch.fft.rfft(padded)
+    return spectrum
+
+
+def _first_rows(spectrum: Tensor, count: int, dtype: torch.dtype) -> Tensor:
+    rows: Tensor = torch.fft.irfft(spectrum)[..., :count].mT
+    return rows.to(dtype, memory_format=torch.contiguous_format)

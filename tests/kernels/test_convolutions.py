@@ -46,3 +46,10 @@ def test_blocks_join_without_a_seam(block, blocks):
 def test_the_short_convolution_equals_the_direct_one(length):
     signal, taps, bias = noise(2, length, 5), noise(3, 5), noise(5)
     assert error(short_conv(signal, taps, bias) - bias, signal, taps) < 1e-5
+
+
+@pytest.mark.parametrize(("length", "taps"), [(1, 1), (7, 3), (6, 9)])
+def test_the_fft_convolutions_gradients_are_those_of_its_output(length, taps):
+    torch.manual_seed(0)
+    inputs = [torch.randn(*shape, 3, dtype=torch.float64) for shape in ((2, length), (taps,))]
+    assert torch.autograd.gradcheck(fft_conv, [x.requires_grad_() for x in inputs])
