@@ -32,9 +32,8 @@ def bucket(length: int, config: HyenaConfig) -> int:
         # Every long document is cut to `keep_last`, which earns it a bucket if it factors well.
         return cut if cut and length <= cut < padded and cut % (16 * config.stride) == 0 else padded
     blocks, stride = -(-length // block), config.stride
-    if (
-        blocks > stride
-    ):  # the shared positions must fall into equal blocks too, of under two filters
+    # The shared positions must fall into equal blocks too, of under two filters each.
+    if blocks > stride:
         blocks = min(-(-blocks // step) * step for step in range(stride, 2 * stride))
     return blocks * block
 
