@@ -68,8 +68,9 @@ def read_labels(
         _, *rows = filter(None, csv.reader(lines))
     labels = {}
     for key, *label in rows:
-        if len(label) == 3 and all(map(str.isdecimal, label)) and sum(map(int, label)):
-            labels[key] = tuple(int(part) / sum(map(int, label)) for part in label)
+        percentages = [int(part) for part in label if part.isdecimal()]
+        if len(label) == len(percentages) == 3 and any(percentages):
+            labels[key] = tuple(part / sum(percentages) for part in percentages)
         elif len(label) == 1 and label[0] in names:
             labels[key] = names[label[0]]
         else:
