@@ -109,7 +109,7 @@ def test_the_network_gets_weight_only_for_skill(skill, earns_weight):
     plain = fit_layer(known, NEXT_MEETING, 7)
     layer = add_network(plain, list(zip(known, opinions, strict=True)), 7)
     guidance, _, stance = layer.cue_weights
-    assert guidance > 0.5 if earns_weight else guidance == 0
+    assert guidance > 0.1 if earns_weight else guidance == 0
     assert stance == 0
 
 

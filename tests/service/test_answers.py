@@ -21,7 +21,7 @@ DOWNWARD, UPWARD = [6, 0, -1], [-1, 0, 6]
 def bundle(nowcaster):
     """The shipped one, with a next-meeting layer that heeds the network."""
     calibration = nowcaster.bundle.calibration
-    heeding = replace(calibration.next_meeting, network_weight=0.5, stance_weight=0.5)
+    heeding = replace(calibration.next_meeting, cue_weights=(0.5, 0.5, 0.5))
     return replace(nowcaster.bundle, calibration=replace(calibration, next_meeting=heeding))
 
 

@@ -80,3 +80,21 @@ def test_the_readmes_example_is_a_cut(nowcaster):
     body = json.loads((Path(__file__).parents[2] / "docs/example.json").read_text())
     result = nowcaster.nowcast(**body)
     assert (result.label, result.decision.change_bp, result.warnings) == ("down", -25, ())
+
+
+def test_forward_guidance_moves_the_next_meeting_and_not_the_week(nowcaster):
+    hold = "The Committee kept the target range for the federal funds rate at 3 to 3-1/4 percent. "
+    silent, hike, cut, pledge = (
+        nowcaster.nowcast(hold + guidance, [3.1] * 48)
+        for guidance in (
+            "Hiring has been steady.",
+            "It expects to raise the range at its next meeting.",
+            "It expects to lower the range at its next meeting.",
+            "It expects to leave the range where it is for a long time yet.",
+        )
+    )
+    usual = silent.next_meeting.probabilities
+    assert hike.next_meeting.probabilities["up"] > 1.5 * usual["up"]
+    assert cut.next_meeting.probabilities["down"] > 1.5 * usual["down"]
+    assert pledge.next_meeting.probabilities["stable"] > usual["stable"]
+    assert hike.probabilities == cut.probabilities == silent.probabilities
