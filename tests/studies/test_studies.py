@@ -55,7 +55,7 @@ def test_ablations_cover_every_variant_before_the_next_seed_and_resume(
     rows = first_seed()
     assert set(rows.seed) == {0}
     shares = rows.groupby("variant").share_trained.first()
-    assert shares["Rank 8"] < shares[ablations.BASE] == shares["LoRA"] < shares["Rank 32"]
+    assert shares["Rank 8"] < shares["Rank 16"] < shares[ablations.BASE] == shares["LoRA"]
     assert shares["Full fine-tuning"] == 1
     monkeypatch.setattr(ablations, "optimise", None)
     assert first_seed().equals(rows)
