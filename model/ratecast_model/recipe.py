@@ -58,7 +58,7 @@ class Recipe:
     name: str
     seed: int
     cutoff: date  # nothing released or resolved on or after this day is used
-    bfloat16: bool
+    bfloat16: bool  # where the hardware has it
     model: HyenaConfig
     labels: LabelSettings
     pretraining: Pretraining

@@ -17,7 +17,7 @@ from ratecast_model.longformer import Longformer
 from ratecast_model.recipe import Recipe
 from ratecast_model.rivals import LeanLongformer
 from ratecast_model.training.augment import Inventor
-from ratecast_model.training.loop import Phase, join_run, optimise
+from ratecast_model.training.loop import Phase, has_bfloat16, join_run, optimise
 from ratecast_model.training.material import Material
 from ratecast_model.training.phrasing import Phrasing
 from ratecast_studies.forecasts import TARGETS, Row, decisions, forecast_table, released_in
@@ -45,10 +45,10 @@ def forecast(
     inventor = Inventor(Material([], past, {}, [], [], Phrasing(held_out=False)))
     longformer.max_tokens = min(longformer.max_tokens, budget.max_tokens)
     torch.manual_seed(recipe.seed)
-    network = _adapted(longformer, recipe.bfloat16)
 
     with join_run() as worker:
-        network.to(worker.device)
+        bfloat16 = recipe.bfloat16 and has_bfloat16(worker.device)
+        network = _adapted(longformer, bfloat16).to(worker.device)
 
         def logits(text: str) -> Tensor:  # (targets, 3)
             tokens, _ = longformer.encode(text)
@@ -81,10 +81,10 @@ def forecast(
             accumulation=_STATEMENTS_PER_STEP,
         )
         out.mkdir(parents=True, exist_ok=True)
-        optimise(phase, out / "adapters.pt", worker, recipe.seed, recipe.bfloat16)
+        optimise(phase, out / "adapters.pt", worker, recipe.seed, bfloat16)
 
         rows: list[Row] = []
-        autocast = torch.autocast(worker.device.type, torch.bfloat16, enabled=recipe.bfloat16)
+        autocast = torch.autocast(worker.device.type, torch.bfloat16, enabled=bfloat16)
         with torch.inference_mode(), autocast:
             for example in released_in(
                 decisions(build_examples(corpus, recipe.labels)), recipe.cutoff

@@ -64,6 +64,14 @@ def test_a_run_killed_in_each_stage_resumes_to_the_same_weights(
     assert_same_run(tmp_path, finished)
 
 
+def test_a_processor_without_bfloat16_trains_in_float32(
+    recipe, corpus, finished, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True})
+    train(replace(recipe, bfloat16=True), corpus, tmp_path)
+    assert_same_run(tmp_path, finished)
+
+
 def test_data_after_the_cutoff_cannot_change_a_run(recipe, toy_corpus, finished, tmp_path):
     changed = shutil.copytree(toy_corpus, tmp_path / "corpus")
     for path in changed.glob("rates/*.csv"):

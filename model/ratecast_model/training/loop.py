@@ -41,6 +41,13 @@ class Worker:
                 gradient.copy_(part.view_as(gradient))
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    """Without the instructions it is emulated, at as little as an eighth of float32's speed."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16", "bf16")))
+
+
 @contextmanager
 def join_run() -> Iterator[Worker]:
     """Use the GPU if there is one, and the other ranks if torchrun started this process."""
@@ -78,6 +85,7 @@ def optimise(
     A step's data depends only on the seed, the step and the rank, so a resumed run ends where an
     unbroken one would.
     """
+    bfloat16 = bfloat16 and has_bfloat16(worker.device)
     parameters = [p for p in phase.model.parameters() if p.requires_grad]
     optimizer = torch.optim.AdamW(parameters, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
     history: list[dict[str, float]] = []

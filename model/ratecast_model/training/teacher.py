@@ -17,7 +17,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from ratecast_data.names import STANCES
 from ratecast_model.training.human_stances import overlap_test
 from ratecast_model.training.labelled import LabelledSentence, sentence_key
-from ratecast_model.training.loop import schedule
+from ratecast_model.training.loop import has_bfloat16, schedule
 from ratecast_model.training.material import Material
 
 _BATCH_SIZE, _LONGEST, _LEARNING_RATE = 32, 80, 6e-5
@@ -57,6 +57,8 @@ class Teacher:
     def __init__(self, name: str) -> None:
         torch.manual_seed(0)
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._bfloat16 = has_bfloat16(self._device)
+        self._frozen_type = torch.bfloat16 if self._bfloat16 else torch.float32
         self._tokenizer = AutoTokenizer.from_pretrained(name)
         self.model = AutoModelForSequenceClassification.from_pretrained(
             name, num_labels=len(STANCES)
@@ -67,7 +69,7 @@ class Teacher:
         encoder = self.model.base_model
         layers = encoder.encoder.layer
         for module in (encoder.embeddings, layers[: int(_FROZEN_SHARE * len(layers))]):
-            module.requires_grad_(False).eval().bfloat16()
+            module.requires_grad_(False).eval().to(self._frozen_type)
         parameters = [p for p in self.model.parameters() if p.requires_grad]
         optimizer = torch.optim.AdamW(parameters, fused=True)
         batches = list(self._batches([sentence.text for sentence in labelled]))
@@ -92,13 +94,13 @@ class Teacher:
     def label(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """Each text's probabilities, in the order of STANCES."""
         probabilities = np.zeros((len(texts), len(STANCES)), np.float32)
-        self.model.bfloat16()
+        self.model.to(self._frozen_type)
         for rows, inputs in tqdm(list(self._batches(texts)), "labelling"):
             probabilities[rows] = self._logits(inputs).softmax(1).cpu().numpy()
         return probabilities
 
     def _logits(self, inputs: dict[str, Tensor]) -> Tensor:
-        with torch.autocast(self._device.type, torch.bfloat16):
+        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._bfloat16):
             logits: Tensor = self.model(**inputs).logits
         return logits.float()
 
