@@ -2,17 +2,22 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet
 
-.PHONY: serve test wheel gpu
+.PHONY: serve test lint suite wheel gpu
 
 serve: .venv/base
 	$(BIN)/ratecast serve
 
-test: .venv/dev
+test: lint suite
+
+lint: .venv/dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/lint-imports
 	$(BIN)/mypy
-	$(BIN)/pytest
+
+# The tests' networks are too small to gain from a second thread, which only spins.
+suite: .venv/dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest
 
 wheel: .venv/dev
 	$(BIN)/pytest -m wheel tests/handover
