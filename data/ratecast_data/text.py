@@ -114,6 +114,10 @@ def _fold_characters(text: str) -> str:
 
         text = "\n".join(map(ftfy.fix_encoding, text.split("\n")))
         unusual = _unusual_characters(text)
+    if "\x1b" in unusual:  # saved from a terminal, with its colours
+        from ftfy.fixes import remove_terminal_escapes
+
+        text = remove_terminal_escapes(text)
     if "\r" in unusual:
         text = text.replace("\r\n", "\n")
     if not unusual.isdisjoint(_FRACTION_SIGNS):

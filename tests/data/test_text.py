@@ -29,6 +29,7 @@ TEXT = "\n".join(PARAGRAPHS)
         ("1\u20111/2, the Bank\u2019s".encode().decode("latin-1"), "1-1/2, the Bank's"),
         ("\ufeffin\u00adfla\u200btion\x00 \ud800of €5", "inflation of €5"),
         ("the \ufb01rst 2\u00b9 cafe\u0301s", "the first 2 cafés"),
+        ("\x1b[1;31mrange at 5\x1b[0m", "range at 5"),
         ("range<b> </b>at <i>5</i>", "range at 5"),
         ("Ann B. Roe; Cy D.\nPoe; and E. Doe.", "Ann B. Roe; Cy D. Poe; and E. Doe."),
         ("&lt;p&gt;Escaped.&lt;/p&gt;", "Escaped."),
