@@ -13,6 +13,7 @@ import torch
 
 from ratecast_data.corpus import load_corpus
 from ratecast_data.errors import CorpusError, RecipeError
+from ratecast_data.text import sentences
 from ratecast_data.tokens import TAGS
 from ratecast_export.export import bundle_files
 from ratecast_model.checkpoint import load_checkpoint
@@ -173,6 +174,18 @@ def test_an_invented_statement_points_to_its_decision_and_its_guidance(recipe, c
             assert sample.next_meeting == statement.guided
         assert bool(sample.decision) == (statement.action is not None)
     assert guided
+
+
+def test_a_real_statement_teaches_its_decision_and_not_the_weeks_noise(recipe, corpus, finished):
+    fitted, _ = gather(corpus, recipe)
+    tokenizer = load_checkpoint(finished).tokenizer
+    hold = next(example for example in fitted.examples if example.decision_bp == 0)
+    noisy = replace(fitted, examples=[replace(hold, week="down")])
+    plan = tuned(recipe, invented_share=0, stance_weight=0).fine_tuning
+    announcement = tokenizer.tokenize(sentences(hold.document.text)[-1])
+    for sample in Sampler(noisy, tokenizer, plan).draw(Random(0)):
+        assert sample.week == (0, 1, 0)
+        assert sample.encoded.tokens[slice(*sample.decision)].tolist() == announcement
 
 
 def test_only_a_bundle_trained_on_human_labels_is_marked_non_commercial(finished):

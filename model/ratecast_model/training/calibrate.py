@@ -79,7 +79,10 @@ def calibrate(
         next_meeting=add_network(ahead, heard, window_days),
         next_meeting_with_yield=add_network(with_yield, heard_with_yield, window_days),
     )
+    real = [example for example in held_out.examples if example.is_decision]
+    called = _logits(network, "week", [encode(e.document.text, e) for e in real]).argmax(1)
     scores = {
+        "real_decision_accuracy": (called == [1 + example.move for example in real]).mean(),
         "invented_decision_accuracy": (week.argmax(1) == actions).mean(),
         "stance_accuracy": (stance.argmax(1) == stances.argmax(1)).mean(),
     }

@@ -1,14 +1,14 @@
 """Fine-tuning samples, and their grouping into padded batches."""
 
-from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 from random import Random
 
 import numpy as np
 
+from ratecast_data.decision import read_decision
 from ratecast_data.labels import Example
-from ratecast_data.names import ANNOUNCING_KINDS, DIRECTIONS
+from ratecast_data.names import DIRECTIONS
 from ratecast_data.tokens import TAGS, Encoded, Tokenizer, compare_figures
 from ratecast_model.recipe import FineTuning
 from ratecast_model.training.augment import Inventor
@@ -16,6 +16,7 @@ from ratecast_model.training.labelled import Shares
 from ratecast_model.training.material import Material
 
 _EXCERPT_TOKENS = 256
+_TOKEN_CHARACTERS = 8  # at most, on average: no more text than that is tokenized
 _SENTENCES_PER_PASSAGE = 3
 _STANCE_NOISE = 0.06  # a tone survives more noise than a decision, and is sooner learnt by heart
 _UNDECIDED = (0.25, 0.5, 0.25)  # the target for a text that says nothing: most meetings hold
@@ -27,7 +28,7 @@ Span = tuple[int, int]  # a first token, and the one after the last
 class Sample:
     encoded: Encoded
     bank: str
-    week: Shares = (0.0, 0.0, 0.0)  # target probabilities times the sample's weight
+    week: Shares = (0.0, 0.0, 0.0)  # target probabilities; zeros where there is no label
     next_meeting: Shares = (0.0, 0.0, 0.0)
     stances: tuple[tuple[Span, Shares], ...] = ()
     decision: Span | None = None
@@ -48,10 +49,6 @@ class Sampler:
         # Most sentences are neutral, so the others are drawn more often, or their recall is poor.
         shares = np.array([shares for _, shares in self._stances]).reshape(-1, 3)
         self._stance_odds = (shares @ (1 + shares.sum(0)) ** -0.5).cumsum().tolist()
-        counts = Counter(e.week for e in self._announcements if e.week)
-        self._class_weights = {
-            week: (counts.total() / (3 * count)) ** 0.5 for week, count in counts.items()
-        }
 
     def draw(self, random: Random) -> list[Sample]:
         """One batch of documents, with passages for the stance task."""
@@ -92,16 +89,28 @@ class Sampler:
 
     def _real(self, random: Random) -> Sample:
         example = random.choice(self._announcements if random.random() < 0.6 else self._examples)
-        text, limit = example.document.text, self._settings.max_tokens - TAGS
-        if example.document.kind not in ANNOUNCING_KINDS:
-            text, limit = text[random.randrange(len(text) // 2 + 1) :], min(limit, _EXCERPT_TOKENS)
-        tokens = self._tokenizer.tokenize(text[: 8 * limit])[:limit]
-        weight = self._class_weights.get(example.week, 1.0) if example.week else 0.0
+        if example.decision_bp is not None:
+            return self._announcement(example)
+        text, limit = example.document.text, min(self._settings.max_tokens - TAGS, _EXCERPT_TOKENS)
+        excerpt = text[random.randrange(len(text) // 2 + 1) :][: _TOKEN_CHARACTERS * limit]
         return Sample(
-            self._encode(tokens, example),
+            self._encode(self._tokenizer.tokenize(excerpt)[:limit], example),
             example.document.bank,
-            week=tuple(weight * (example.week == direction) for direction in DIRECTIONS),
+            week=tuple(float(example.week == direction) for direction in DIRECTIONS),
         )
+
+    def _announcement(self, example: Example) -> Sample:
+        """Labelled with its decision. Given the week's noise, the network would learn that by
+        heart, from the roll call or anything else that dates the text."""
+        document, limit = example.document, self._settings.max_tokens - TAGS
+        text, tokenize = document.text[: _TOKEN_CHARACTERS * limit], self._tokenizer.tokenize
+        evidence = read_decision(text, document.bank, document.released).evidence
+        span = None
+        if evidence and (at := text.find(evidence)) >= 0:
+            start, end = (len(tokenize(text[:stop])) for stop in (at, at + len(evidence)))
+            span = (TAGS + start, TAGS + end) if end <= limit else None
+        encoded = self._encode(tokenize(text)[:limit], example)
+        return Sample(encoded, document.bank, week=_one_hot(1 + example.move), decision=span)
 
     def _passage(self, random: Random) -> Sample:
         """Unrelated sentences in a row, so that a stance does not depend on its neighbours."""
