@@ -53,10 +53,13 @@ def _verdict(target: Target) -> str:
 
 
 def machine() -> dict[str, Any]:
-    name = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
+    about = Path("/proc/cpuinfo").read_text()
+    name = re.search(r"model name\s*: (.+)", about)
+    # A virtual machine hides its processor's generation, and the vector width matters most.
+    vectors = " with AVX-512" if "avx512f" in about else " with AVX2" if "avx2" in about else ""
     installed = {d.name: d.version for library in _LIBRARIES for d in distributions(name=library)}
     return {
-        "processor": name[1] if name else platform.machine(),
+        "processor": name[1] + vectors if name else platform.machine(),
         "cores": len(os.sched_getaffinity(0)),
         "versions": {"Python": platform.python_version()} | installed,
     }
