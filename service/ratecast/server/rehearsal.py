@@ -47,7 +47,7 @@ _PAGE: dict[str, Any] = {
 _LONG_PAGE = _PAGE | {"statement": _PAGE["statement"] + "<br>" * 4000}
 _MINUTES = EXAMPLE | {"statement": _OUTLOOK * 16, "bank": "fomc", "kind": "minutes"}
 
-_HEAD = b"POST %s HTTP/1.1\r\nconnection: close\r\ncontent-length: %d\r\n\r\n"
+_HEAD = b"POST %s HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\ncontent-length: %d\r\n\r\n"
 _ROUNDS = 12  # Python specialises a function's bytecode after eight calls
 _ROUNDS_SECONDS = 0.3  # a large model is slow enough not to need that
 
