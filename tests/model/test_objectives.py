@@ -2,6 +2,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from ratecast_data.names import BANKS
 from ratecast_export.agreement import random_document
 from ratecast_model.batching import predict
 from ratecast_model.recipe import load_recipe
@@ -11,15 +12,17 @@ from ratecast_model.training.samples import Sample, by_length
 PAPER = load_recipe("paper").fine_tuning
 
 
-def test_reversal_flips_the_networks_gradient_but_not_the_classifiers(network):
+@pytest.mark.parametrize(("guess", "factor"), [(torch.argmax, -1), (torch.argmin, 0)])
+def test_the_networks_gradient_is_reversed_until_the_bank_is_hidden(network, guess, factor):
     tasks = MultiTask(network, PAPER)
     document = random_document(network.config, 20)
     watched = [network.fuse_text.weight, tasks.domain[1].weight]
-    plain = F.cross_entropy(tasks.domain(predict(network, [document]).middle), torch.tensor([1]))
-    expected = torch.autograd.grad(plain, watched)
-    got = torch.autograd.grad(tasks([Sample(document, "ecb")])["domain"], watched)
+    logits = tasks.domain(predict(network, [document]).middle)
+    bank = guess(logits, 1)
+    expected = torch.autograd.grad(F.cross_entropy(logits, bank), watched)
+    got = torch.autograd.grad(tasks([Sample(document, BANKS[bank])])["domain"], watched)
     assert expected[0].abs().max() > 0
-    torch.testing.assert_close(got, (-expected[0], expected[1]))
+    torch.testing.assert_close(got, (factor * expected[0], expected[1]))
 
 
 def test_the_adversary_warms_up_linearly_and_then_holds(network):

@@ -36,17 +36,32 @@ class ReverseGradient(torch.autograd.Function):
         return -gradient
 
 
+class Adversary(nn.Sequential):
+    """DANN's domain classifier. It learns to tell the bank, and the network learns to hide it."""
+
+    def __init__(self, width: int) -> None:
+        # Without the norm, the network would beat the classifier by inflating its features.
+        super().__init__(
+            nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, len(BANKS))
+        )
+
+    def summed_loss(self, features: Tensor, banks: Sequence[str]) -> Tensor:
+        targets = torch.tensor([BANKS.index(bank) for bank in banks], device=features.device)
+        # The loss has no ceiling, so the network gains nothing from a bank that is already hidden.
+        # Otherwise it learns to pass each bank off as the other, and the loss runs away.
+        told = self(features.detach()).argmax(1) == targets
+        reversed_features = ReverseGradient.apply(features)  # type: ignore[no-untyped-call]
+        logits = self(torch.where(told[:, None], reversed_features, features.detach()))
+        return F.cross_entropy(logits.float(), targets, reduction="sum")
+
+
 class MultiTask(nn.Module):
     """The network with the domain classifier, which only training needs."""
 
     def __init__(self, network: Hyena, settings: FineTuning) -> None:
         super().__init__()
         self.network, self.settings = network, settings
-        width = network.config.width
-        # Without the norm, the network would beat the classifier by inflating its features.
-        self.domain = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, len(BANKS))
-        )
+        self.domain = Adversary(network.config.width)
 
     def weights(self, step: int) -> dict[str, float]:
         warmed = min(1.0, step / max(1, self.settings.dann_warmup_steps))
@@ -76,17 +91,15 @@ class MultiTask(nn.Module):
 
     def _summed_losses(self, group: list[Sample]) -> dict[str, Tensor]:
         prediction = predict(self.network, [sample.encoded for sample in group])
-        reversed_middle = ReverseGradient.apply(prediction.middle)  # type: ignore[no-untyped-call]
 
         def loss(logits: Tensor, targets: list[Shares]) -> Tensor:
             target = torch.tensor(targets, dtype=torch.float32, device=logits.device)
             return F.cross_entropy(logits.float(), target, reduction="sum")
 
-        banks: list[Shares] = [tuple(sample.bank == bank for bank in BANKS) for sample in group]
         losses = {
             "week": loss(prediction.week, [sample.week for sample in group]),
             "next_meeting": loss(prediction.next_meeting, [s.next_meeting for s in group]),
-            "domain": loss(self.domain(reversed_middle), banks),
+            "domain": self.domain.summed_loss(prediction.middle, [s.bank for s in group]),
         }
         if spans := [(row, *span) for row, s in enumerate(group) for span, _ in s.stances]:
             rows, inside = self._positions(prediction, spans)
