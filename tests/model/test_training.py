@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import date
 from random import Random
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -186,6 +187,24 @@ def test_a_real_statement_teaches_its_decision_and_not_the_weeks_noise(recipe, c
     for sample in Sampler(noisy, tokenizer, plan).draw(Random(0)):
         assert sample.week == (0, 1, 0)
         assert sample.encoded.tokens[slice(*sample.decision)].tolist() == announcement
+
+
+def test_invented_texts_meet_rates_that_the_corpus_never_had(recipe, corpus, finished):
+    fitted, _ = gather(corpus, recipe)
+    one_era = replace(
+        fitted, examples=[replace(e, history=np.linspace(3, 4, 48)) for e in fitted.examples]
+    )
+    tokenizer = load_checkpoint(finished).tokenizer
+
+    def levels_and_trends(**changes):
+        plan = tuned(recipe, batch_size=100, stance_weight=0, **changes).fine_tuning
+        samples = Sampler(one_era, tokenizer, plan).draw(Random(0))
+        return np.array([sample.encoded.rates[-1, :2] for sample in samples]).T
+
+    levels, trends = levels_and_trends(invented_share=1)
+    assert levels.min() < 0 < 0.9 < levels.max()
+    assert trends.min() < 0 < trends.max()
+    assert not np.ptp(levels_and_trends(invented_share=0), axis=1).any()
 
 
 def test_only_a_bundle_trained_on_human_labels_is_marked_non_commercial(finished):

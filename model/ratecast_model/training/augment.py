@@ -8,6 +8,9 @@ taught the same way.
 from dataclasses import dataclass
 from random import Random
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ratecast_data.decision import mentions_rate_setting, read_decision
 from ratecast_data.labels import Example
 from ratecast_data.names import KNOWN_ACTIONS, Bank
@@ -21,6 +24,8 @@ _REAL_DECISION_SHARE = 0.1
 _LONG_SHARE = 0.08
 _GUIDED_SHARE = 0.5
 _REAL_GUIDANCE_SHARE = 0.4
+_REAL_HISTORY_SHARE = 0.3
+_LEVELS = (-1.0, 12.0, 0.0)  # percent: the lowest, the highest and the likeliest
 # The wordings of each kind of guidance, and whether they point up.
 _GUIDANCE_STOCKS: dict[str, tuple[Stock, tuple[bool, ...]]] = {
     "cut": ("signals", (False,)),
@@ -109,3 +114,16 @@ class Inventor:
         if KNOWN_ACTIONS[action] == "hold":
             return self._phrasing.sentence("holds", bank, random.random() < 0.5, random)
         return self._phrasing.sentence("moves", bank, KNOWN_ACTIONS[action] == "hike", random)
+
+
+def invent_history(real: NDArray[np.float64], random: Random) -> NDArray[np.float64]:
+    """Rates moved to another level, and flattened, stretched or turned over.
+
+    What a text says does not depend on them. A network that has met only one era's rates does not
+    learn that, and misreads plain statements in the next.
+    """
+    if random.random() < _REAL_HISTORY_SHARE:
+        return real
+    stretch = random.choice((-2, 2)) * random.random() ** 2
+    moved: NDArray[np.float64] = random.triangular(*_LEVELS) + stretch * (real - real[-1])
+    return moved

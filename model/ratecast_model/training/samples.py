@@ -11,7 +11,7 @@ from ratecast_data.labels import Example
 from ratecast_data.names import DIRECTIONS
 from ratecast_data.tokens import TAGS, Encoded, Tokenizer, compare_figures
 from ratecast_model.recipe import FineTuning
-from ratecast_model.training.augment import Inventor
+from ratecast_model.training.augment import Inventor, invent_history
 from ratecast_model.training.labelled import Shares
 from ratecast_model.training.material import Material
 
@@ -41,6 +41,7 @@ class Sampler:
         self._inventor = Inventor(material, settings.labels_from)
         self._examples = material.examples
         self._announcements = [e for e in material.examples if e.decision_bp is not None]
+        self._announced: dict[str, Sample] = {}
         self._stances = [
             (tokenizer.tokenize(sentence.text), sentence.shares)
             for sentence in material.stances
@@ -74,7 +75,7 @@ class Sampler:
             tokens += self._noisy(own, self._settings.token_noise, random)
             spans[part] = start, TAGS + len(tokens)
         return Sample(
-            self._encode(tokens, statement.host),
+            self._encode(tokens, statement.host, random),
             statement.host.document.bank,
             week=_UNDECIDED if statement.action is None else _one_hot(statement.action),
             next_meeting=statement.guided or _UNDECIDED,
@@ -90,7 +91,10 @@ class Sampler:
     def _real(self, random: Random) -> Sample:
         example = random.choice(self._announcements if random.random() < 0.6 else self._examples)
         if example.decision_bp is not None:
-            return self._announcement(example)
+            key = example.document.id
+            if key not in self._announced:
+                self._announced[key] = self._announcement(example)
+            return self._announced[key]
         text, limit = example.document.text, min(self._settings.max_tokens - TAGS, _EXCERPT_TOKENS)
         excerpt = text[random.randrange(len(text) // 2 + 1) :][: _TOKEN_CHARACTERS * limit]
         return Sample(
@@ -124,7 +128,7 @@ class Sampler:
             tokens += self._noisy(sentence, _STANCE_NOISE, random)
             spans.append(((start, TAGS + len(tokens)), stance))
         host = random.choice(self._examples)
-        return Sample(self._encode(tokens, host), host.document.bank, stances=tuple(spans))
+        return Sample(self._encode(tokens, host, random), host.document.bank, stances=tuple(spans))
 
     def _noisy(self, tokens: list[int], share: float, random: Random) -> list[int]:
         """Drop some tokens and slip in others, as unfamiliar wording would."""
@@ -137,9 +141,10 @@ class Sampler:
                 noisy.append(random.choice(random.choice(self._stances)[0]))
         return noisy or tokens
 
-    def _encode(self, tokens: list[int], example: Example) -> Encoded:
+    def _encode(self, tokens: list[int], example: Example, vary: Random | None = None) -> Encoded:
         document = example.document
-        return self._tokenizer.assemble(tokens, document.bank, document.kind, example.history)
+        history = invent_history(example.history, vary) if vary else example.history
+        return self._tokenizer.assemble(tokens, document.bank, document.kind, history)
 
 
 def by_length(samples: list[Sample]) -> list[list[Sample]]:
