@@ -36,12 +36,14 @@ UNREST = (
     "near_zero",
     "jitter",  # the changes in the year's four calmest months: noise, as opposed to policy
     "turn_of_month",
+    "projections_next",  # the next meeting falls in a quarter's last month, with new projections
 )
 TERMS = LEAN + UNREST
 OF_THE_MOVE = ("move", "size", "moved", "large", "priced_in")  # zero for a hold
 
 _USUAL_MOVE_BP = 25
 _CALENDAR_REPEATS_DAYS = 146_097  # 400 years
+_ECB_SIX_WEEKLY = date(2015, 1, 1)  # it decided monthly before
 _UNREAD = Decision("unknown")
 
 
@@ -72,6 +74,7 @@ class Evidence:
         if released is not None and (bank == "fomc" or released < EONIA_ENDS):
             self._starts_on_turn = _ends_month(released, -1)
             self._ends_on_turn = _ends_month(released, window_days)
+        self._projections = _projections_next(bank, released) if decision and released else 0
 
     def terms(self, move: int) -> list[float]:
         """In the order of TERMS. Each is of the order of one, and zero if its input is missing."""
@@ -100,7 +103,15 @@ class Evidence:
             near_zero,
             self._jitter,
             self._starts_on_turn or self._ends_on_turn,
+            self._projections,
         ]
+
+
+def _projections_next(bank: Bank, meeting: date) -> float:
+    """One if so, less the share of meetings for which it is so: an undated text is the average."""
+    if bank == "ecb" and meeting < _ECB_SIX_WEEKLY:
+        return (meeting.month % 3 == 2) - 1 / 3
+    return (meeting.month % 3 != 0) - 1 / 2
 
 
 def _ends_month(released: date, days_later: int) -> bool:

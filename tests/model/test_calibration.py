@@ -164,6 +164,26 @@ def test_a_window_on_a_months_last_fixing_is_noticed(released, window_days, mont
     assert (found["month_end"], found["turn_of_month"]) == (month_end, abs(month_end))
 
 
+@pytest.mark.parametrize(
+    ("bank", "year", "months", "before_projections"),
+    [
+        ("fomc", 2019, (1, 3, 5, 6, 7, 9, 10, 12), {1, 5, 7, 10}),
+        ("ecb", 2014, range(1, 13), {2, 5, 8, 11}),
+        ("ecb", 2015, (1, 3, 4, 6, 7, 9, 10, 12), {1, 4, 7, 10}),
+    ],
+)
+def test_the_meetings_before_projections_stand_out(bank, year, months, before_projections):
+    def term(released, decision):
+        return Evidence(bank, FLAT, decision, released, None, 7).terms(0)[
+            TERMS.index("projections_next")
+        ]
+
+    by_month = {month: term(date(year, month, 10), Decision("hold")) for month in months}
+    assert {month for month in months if by_month[month] > 0} == before_projections
+    assert sum(by_month.values()) == pytest.approx(0)
+    assert term(None, Decision("hold")) == term(date(year, 5, 10), None) == 0
+
+
 def test_stored_weights_are_matched_by_name():
     random = np.random.default_rng(0)
     layer = Layer({source: random.normal(size=len(TERMS)) for source in SOURCES}, True, (1, 2, 3))

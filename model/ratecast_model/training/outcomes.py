@@ -52,7 +52,7 @@ WEEK = Prior(
         "turn_of_month": (1, 0.7),
     },
 )
-# Banks mostly hold, move in runs, seldom reverse, and linger at zero.
+# Banks mostly hold, move in runs, seldom reverse, linger at zero, and wait for new projections.
 NEXT_MEETING = Prior(
     target="next_meeting",
     follows_move=False,
@@ -68,6 +68,7 @@ NEXT_MEETING = Prior(
         "moved": (0, 1),
         "large": (0.3, 0.3),
         "near_zero": (-1, 1),
+        "projections_next": (1, 1),
     },
 )
 # The two-year yield prices the path of the policy rate.
