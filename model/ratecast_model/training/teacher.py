@@ -32,9 +32,11 @@ _TOPICS = re.compile(
 def teach(name: str, material: Material, corpus_folder: Path) -> bytes:
     """A file of labels, for the sentences on the economy that have none yet."""
     teacher = Teacher(name)
-    for by_people in (False, True):  # people have the last word
-        if labelled := [s for s in material.stances if s.by_people == by_people]:
-            teacher.learn(labelled)
+    by_model = [sentence for sentence in material.stances if not sentence.by_people]
+    by_people = [sentence for sentence in material.stances if sentence.by_people]
+    # Where people have the last word, the model's labels only prepare it, and half are enough.
+    for labelled in (by_model[::2], by_people) if by_people else (by_model,):
+        teacher.learn(labelled)
     return teacher.labels_file(unlabelled(material, corpus_folder))
 
 
