@@ -72,7 +72,8 @@ def test_removing_the_top_phrases_moves_the_answer_more_than_removing_random_one
 ):
     # Not for a hold: without its decision, a text still reads as one.
     held = "maintain the target range for the federal funds rate at 5 to 5-1/4 percent"
-    statement, rates = example["previous_statement"].replace(held, decision), [5.1] * 48
+    body, _ = example["previous_statement"].split("Voting for")  # the roll call has its own test
+    statement, rates = body.replace(held, decision), [5.1] * 48
     explanation = nowcaster.explain(statement, rates)
     phrases = phrases_of(explanation)
 
@@ -85,6 +86,12 @@ def test_removing_the_top_phrases_moves_the_answer_more_than_removing_random_one
     random = Random(0)
     by_chance = [abs(fall(random.sample(range(len(phrases)), 3))) for _ in range(30)]
     assert fall(top) > 2 * np.mean(by_chance)
+
+
+@pytest.mark.xfail(strict=True, reason="a limit in the model card: unfamiliar names distract it")
+def test_a_roll_call_does_not_sway_the_network(nowcaster, example):
+    nowcast = nowcaster.nowcast(example["statement"], example["rate_history"])
+    assert nowcast.network_probabilities["down"] > 0.85
 
 
 def test_each_sentence_has_its_own_stance(nowcaster, nowcast_body):
