@@ -44,8 +44,8 @@ def at_random(seed=0):
     return lambda move, market: random.choice((-1, 0, 1))
 
 
-def terms(move=0, decision=None, released=None, market=None, window_days=7):
-    values = Evidence("fomc", FLAT, decision, released, market, window_days).terms(move)
+def terms(move=0, decision=None, released=None, market=None, window_days=7, bank="fomc"):
+    values = Evidence(bank, FLAT, decision, released, market, window_days).terms(move)
     return dict(zip(TERMS, values, strict=True))
 
 
@@ -174,9 +174,7 @@ def test_a_window_on_a_months_last_fixing_is_noticed(released, window_days, mont
 )
 def test_the_meetings_before_projections_stand_out(bank, year, months, before_projections):
     def term(released, decision):
-        return Evidence(bank, FLAT, decision, released, None, 7).terms(0)[
-            TERMS.index("projections_next")
-        ]
+        return terms(decision=decision, released=released, bank=bank)["projections_next"]
 
     by_month = {month: term(date(year, month, 10), Decision("hold")) for month in months}
     assert {month for month in months if by_month[month] > 0} == before_projections
